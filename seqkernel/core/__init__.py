@@ -1,0 +1,1 @@
+"""Domains, alphabets, first kernels, layers, templates and Algorithm 1."""

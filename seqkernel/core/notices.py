@@ -1,0 +1,33 @@
+"""Things the user should know about a result that is nevertheless right."""
+
+import warnings
+from collections.abc import Sequence
+
+_SHOWN = 3
+
+
+class Notice(UserWarning):
+    """The work went on, but something about the input deserves a look."""
+
+
+def notify(message: str) -> None:
+    warnings.warn(message, Notice, stacklevel=3)
+
+
+def first_few(names: Sequence[str], total: int | None = None) -> str:
+    """List the first names of `total`.
+
+    >>> first_few(["a", "b", "c", "d", "e"])
+    'a, b, c and 2 more'
+    """
+    rest = (len(names) if total is None else total) - min(len(names), _SHOWN)
+    return ", ".join(names[:_SHOWN]) + (f" and {rest:,} more" if rest else "")
+
+
+def counted(number: int, noun: str) -> str:
+    """Put a number before a noun.
+
+    >>> counted(1, "record"), counted(1200, "record")
+    ('1 record', '1,200 records')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,4 @@
+"""Compiled loops: arrays in, arrays out.
+
+A loop calls only loops of its own file, because numba's cache does not notice a change elsewhere.
+"""

@@ -1,0 +1,1 @@
+"""Comparing inputs: settings from the data, kernel matrices, distances and trees."""

@@ -1,0 +1,12 @@
+from hypothesis import HealthCheck, settings
+
+# No deadline, because the first example compiles the loops.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
