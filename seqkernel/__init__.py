@@ -1,1 +1,36 @@
-"""The neural response and derived kernel of Smale et al. (2009)."""
+"""The neural response and derived kernel of Smale et al. (2009).
+
+The names in `__all__` are the public interface. Each is imported on first use, so that the command
+line does not pay for libraries that it does not need.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from seqkernel.core.notices import Notice as Notice
+    from seqkernel.core.response import NeuralResponse as NeuralResponse
+    from seqkernel.similarity.functions import derived_distance as derived_distance
+    from seqkernel.similarity.functions import derived_kernel as derived_kernel
+    from seqkernel.similarity.functions import derived_tree as derived_tree
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "NeuralResponse": "core.response",
+    "Notice": "core.notices",
+    "derived_distance": "similarity.functions",
+    "derived_kernel": "similarity.functions",
+    "derived_tree": "similarity.functions",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'seqkernel' has no attribute {name!r}")
+    return getattr(import_module(f"seqkernel.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -31,3 +31,11 @@ def counted(number: int, noun: str) -> str:
     ('1 record', '1,200 records')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def notify_blank(names: Sequence[str]) -> None:
+    if names:
+        notify(
+            f"no patch matches anything in {counted(len(names), 'record')} ({first_few(names)}): "
+            "empty, too short or all unknown, so kept with a response of zero"
+        )

@@ -9,8 +9,8 @@ import numpy as np
 
 from seqkernel.io.atomic import written
 
-_TABLE_FORMATS = {"": "tsv", ".tsv": "tsv", ".txt": "tsv", ".csv": "csv"}
-_MATRIX_FORMATS = _TABLE_FORMATS | {
+TABLE_FORMATS = {"": "tsv", ".tsv": "tsv", ".txt": "tsv", ".csv": "csv"}
+_MATRIX_FORMATS = TABLE_FORMATS | {
     ".phy": "phylip",
     ".phylip": "phylip",
     ".dist": "phylip",
@@ -29,12 +29,12 @@ def matrix_format(path: Path | None) -> str:
     >>> matrix_format(None), matrix_format(Path("genes.phy"))
     ('tsv', 'phylip')
     """
-    return _format(path, _MATRIX_FORMATS, "matrix")
+    return format_by_suffix(path, _MATRIX_FORMATS, "matrix")
 
 
 def table_format(path: Path | None) -> str:
     """Name the format that `write_table` uses for `path`."""
-    return _format(path, _TABLE_FORMATS, "table")
+    return format_by_suffix(path, TABLE_FORMATS, "table")
 
 
 def write_matrix(
@@ -73,7 +73,7 @@ def write_table(
         stream.writelines(_line(row, form) for row in rows)
 
 
-def _format(path: Path | None, formats: dict[str, str], noun: str) -> str:
+def format_by_suffix(path: Path | None, formats: dict[str, str], noun: str) -> str:
     suffix = "" if path is None else path.suffix.lower()
     if suffix not in formats:
         *others, last = filter(None, formats)

@@ -1,0 +1,49 @@
+"""From the paths on a command line to sources of records, and checks on the paths of results."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from seqkernel.cli.console import progress, say
+from seqkernel.core.notices import counted
+from seqkernel.io.atomic import check_writable
+from seqkernel.io.reading import ReadOptions, distinct_ids, file_stem, read_records, spooled
+from seqkernel.similarity.responses import Responses, Source, respond
+from seqkernel.similarity.settings import Options
+
+
+@contextmanager
+def opened(paths: Sequence[Path], options: ReadOptions) -> Iterator[list[Source]]:
+    with spooled(paths) as files:
+        yield [
+            Source(
+                partial(
+                    read_records,
+                    file,
+                    options,
+                    "standard input" if path == Path("-") else str(path),
+                ),
+                file_stem(path) if options.per_file else None,
+            )
+            for path, file in zip(paths, files, strict=True)
+        ]
+
+
+def responses_of(sources: Sequence[Source], options: Options, threads: int | None) -> Responses:
+    """Respond, and say what was chosen."""
+    with progress("reading") as report:
+        responses = respond(sources, options, threads, report)
+    noun = "record" if sources[0].name is None else "file"
+    say(f"{counted(len(responses.ids), noun)}: {responses.settings}")
+    return replace(responses, ids=distinct_ids(responses.ids))
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        check_writable(path)
+        if path.resolve() in taken and (path.is_file() or not path.exists()) and path != Path("-"):
+            raise ValueError(f"{path} is also an input or another output: choose another name")
+        taken.add(path.resolve())

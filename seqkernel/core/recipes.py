@@ -1,0 +1,125 @@
+"""From a description of an architecture, and data, to the architecture itself."""
+
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from seqkernel.core import templates as sources
+from seqkernel.core.alphabets import Alphabet
+from seqkernel.core.domains import Grid, domain_for
+from seqkernel.core.encoding import Encoding, encoded, encoding_for, gathered
+from seqkernel.core.engine import Architecture
+from seqkernel.core.inputs import Inputs
+from seqkernel.core.kernels import ExactMatch, FirstKernel, InnerProduct, Letterwise, UserKernel
+from seqkernel.core.layers import Layer, Pooling
+from seqkernel.core.patches import Patch
+from seqkernel.core.substitution import letter_kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The arguments of `NeuralResponse`, which says what each means."""
+
+    patches: Any
+    templates: Any = 500
+    alphabet: Any = None
+    kernel: Any = None
+    stride: Any = 1
+    pooling: Any = "max"
+    gamma: Any = None
+    group: str | None = None
+    circular: bool = False
+    dtype: Any = None
+
+    def fit(self, items: Any, rng: np.random.Generator) -> tuple[Encoding, Architecture]:
+        data = gathered(items)
+        discrete = isinstance(self.kernel, str) and self.kernel in ("matches", "exact")
+        encoding = encoding_for(data, self.alphabet, discrete or _is_exhaustive(self.templates))
+        return encoding, self.build(encoding, encoded(data, encoding), rng)
+
+    def build(self, encoding: Encoding, inputs: Inputs, rng: np.random.Generator) -> Architecture:
+        specs = [self.patches] if isinstance(self.patches, Integral | str) else list(self.patches)
+        if not specs:
+            raise ValueError("patches must list at least one patch")
+        patches = [Patch.of(spec, inputs.shapes.shape[1]) for spec in specs]
+        domain = domain_for(encoding, self.group, self.circular)
+        kinds, strides, poolings, gammas = (
+            _for_each_layer(name, getattr(self, name), len(patches))
+            for name in ("templates", "stride", "pooling", "gamma")
+        )
+        layers = tuple(
+            Layer(patch, _templates(kind, patch, encoding, domain, inputs, rng), *rest)
+            for patch, kind, *rest in zip(
+                patches, kinds, strides, map(Pooling, poolings), gammas, strict=True
+            )
+        )
+        drawn = any(isinstance(kind, Real) for kind in kinds)
+        dtype = np.dtype(self.dtype or (np.float32 if drawn else np.float64))
+        if dtype not in (np.float32, np.float64):
+            raise ValueError(f"dtype must be float32 or float64, not {dtype}")
+        return Architecture(domain, _first_kernel(self.kernel, encoding, patches[0]), layers, dtype)
+
+
+def presented(values: np.ndarray, patch: Patch, encoding: Encoding) -> Any:
+    """A patch as its user knows it: a string without its gaps, or an array with 0 in them."""
+    if isinstance(encoding, Alphabet):
+        return encoding.decode(values)
+    box = np.zeros(patch.extent)
+    box[patch.mask] = encoding.decode(values)
+    return box
+
+
+def _is_exhaustive(kind: Any) -> bool:
+    return isinstance(kind, str) and kind == "exhaustive"
+
+
+def _for_each_layer(name: str, value: Any, layers: int) -> list[Any]:
+    if not isinstance(value, list | tuple | np.ndarray):
+        return [value] * layers
+    if len(value) != layers:
+        raise ValueError(
+            f"{name} must be one value, or a list with an entry for each of the {layers} patches, "
+            f"but it has {len(value)} entries"
+        )
+    return list(value)
+
+
+def _templates(
+    kind: Any,
+    patch: Patch,
+    encoding: Encoding,
+    domain: Grid,
+    inputs: Inputs,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    if isinstance(kind, list | tuple | np.ndarray):
+        return sources.given(kind, patch, encoding)
+    if isinstance(kind, Integral) and int(kind) > 0:
+        return sources.sampled(domain.unfold(inputs, patch.extent), patch, int(kind), rng)
+    if _is_exhaustive(kind) and encoding.size:
+        return sources.exhaustive(patch, encoding.size, inputs.values.dtype)
+    if isinstance(kind, Real) and 0 < float(kind) <= 1 and isinstance(encoding, Alphabet):
+        return sources.hashed(inputs, domain, patch, float(kind))
+    raise ValueError(
+        "templates must be a count, a list for each patch or, where there is an alphabet, "
+        f"'exhaustive' or a share up to 1.0, not {kind!r}"
+    )
+
+
+def _first_kernel(kernel: Any, encoding: Encoding, patch: Patch) -> FirstKernel:
+    if callable(kernel):
+        return UserKernel(kernel, partial(presented, patch=patch, encoding=encoding))
+    name = kernel if isinstance(kernel, str) else "matrix"
+    if encoding.size is None:
+        if kernel is None or name == "inner":
+            return InnerProduct()
+    elif kernel is None or name in ("matches", "inner"):  # The inner product of one-hot letters.
+        return Letterwise()
+    elif name == "exact":
+        return ExactMatch()
+    elif isinstance(encoding, Alphabet):
+        return Letterwise(letter_kernel(kernel, encoding))
+    raise ValueError(f"kernel {name!r} is not one for arrays: 'inner', 'matches', 'exact'")

@@ -1,0 +1,48 @@
+"""Responses as a matrix, with a named column for each template that occurs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from seqkernel.core.exact import distinct_keys
+from seqkernel.loops.keys import locate
+from seqkernel.similarity.responses import Responses, Source
+from seqkernel.similarity.settings import Settings
+
+_COMPLEMENT = str.maketrans("ACGT", "TGCA")
+
+
+def embedding(
+    responses: Responses, sources: Sequence[Source]
+) -> tuple[sparse.csr_array, list[str]]:
+    """Rows of norm 1, and the templates of the columns, in alphabetical order."""
+    tally = responses.tally
+    keys = distinct_keys(tally.keys)
+    names = _templates(keys, responses.settings, sources)
+    order = sorted(range(len(names)), key=names.__getitem__)
+    values = np.repeat(1 / np.sqrt(np.maximum(tally.sizes, 1)), tally.sizes).astype(np.float32)
+    columns = np.argsort(order)[locate(keys, tally.keys)]
+    rows = sparse.csr_array((values, columns, tally.bounds), (len(tally), len(keys)))
+    rows.sort_indices()
+    return rows, [names[index] for index in order]
+
+
+def _templates(keys: np.ndarray, settings: Settings, sources: Sequence[Source]) -> list[str]:
+    """A key cannot be turned back into text, so read each template off its first occurrence."""
+    alphabet, layer = settings.alphabet, settings.layer
+    names, named = [""] * len(keys), np.zeros(len(keys), bool)
+    for records in (block for source in sources for block in source.read()):
+        # An open alphabet has no list to decode with, so a closed twin spells the same windows.
+        speller = alphabet.closed_on(records)
+        views = zip(*(layer.views(a.encode(records)) for a in (alphabet, speller)), strict=True)
+        for view, spelled in views:
+            found, origins, _ = layer.occurrences(view)
+            columns, first = np.unique(locate(keys, found), return_index=True)
+            new = ~named[columns]
+            named[columns] = True
+            for column, origin in zip(columns[new], origins[first[new]], strict=True):
+                name = speller.decode(spelled.values[origin : origin + settings.k])
+                other_strand = name.translate(_COMPLEMENT)[::-1] if layer.canonical else name
+                names[column] = min(name, other_strand)
+    return names

@@ -1,0 +1,76 @@
+"""What `seqkernel compare` computes, as functions."""
+
+from typing import Any
+
+import numpy as np
+
+from seqkernel.core.records import Records
+from seqkernel.similarity.comparison import Comparison, require_matrix
+from seqkernel.similarity.metrics import Metric
+from seqkernel.similarity.responses import Source, respond, respond_with
+from seqkernel.similarity.settings import Options
+from seqkernel.similarity.trees import neighbour_joining
+
+
+def derived_kernel(
+    X: Any, Y: Any = None, *, n_jobs: int | None = None, **options: Any
+) -> np.ndarray:
+    """The normalised derived kernel between the strings of X and of Y, or among those of X.
+
+    Settings are chosen on Y if it is given, so ``derived_kernel(train)`` and
+    ``derived_kernel(test, train)`` are blocks of one matrix. The options are the flags of
+    ``seqkernel compare``: `alphabet`, `k`, `sample`, `both_strands`, `circular`, `fold_case` and
+    `mask_lowercase`. `n_jobs` is the number of threads, by default all cores.
+
+    >>> derived_kernel(["banana", "bandana"], k=2).round(3).tolist()
+    [[1.0, 0.775], [0.775, 1.0]]
+    """
+    return _compare(X, Y, Metric.similarity, n_jobs, options)
+
+
+def derived_distance(
+    X: Any, Y: Any = None, *, metric: str = "derived", n_jobs: int | None = None, **options: Any
+) -> np.ndarray:
+    """The distance of eq. (6), sqrt(2 - 2 K), with the arguments of `derived_kernel`.
+
+    `metric` may name another metric of ``seqkernel compare``: "distance", for trees, or "ani".
+
+    >>> derived_distance(["banana", "bandana"], k=2).round(3).tolist()
+    [[0.0, 0.671], [0.671, 0.0]]
+    """
+    if metric not in list(Metric):
+        raise ValueError(f"metric must be one of {', '.join(Metric)}, not {metric!r}")
+    return _compare(X, Y, Metric(metric), n_jobs, options)
+
+
+def derived_tree(
+    X: Any,
+    ids: Any = None,
+    *,
+    bootstrap: int = 0,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> str:
+    """The neighbour-joining tree in Newick, with the arguments of `derived_kernel`.
+
+    Leaves are named by `ids`, by the ids of `SeqRecord`s, or else by number. `bootstrap`
+    resamplings of the templates give each inner branch its support, in percent.
+    """
+    records = Records.from_python(X)
+    names = records.ids if ids is None else [str(name) for name in ids]
+    responses = respond([Source.of(records)], Options(**options), n_jobs)
+    comparison = Comparison(responses, threads=n_jobs)
+    replicates = comparison.resampled(bootstrap, random_state)
+    return neighbour_joining(comparison.matrix(Metric.distance), names, replicates).newick()
+
+
+def _compare(
+    X: Any, Y: Any, metric: Metric, threads: int | None, options: dict[str, Any]
+) -> np.ndarray:
+    rows = Records.from_python(X)
+    columns = rows if Y is None else Records.from_python(Y)
+    require_matrix(len(rows), len(columns))
+    targets = respond([Source.of(columns)], Options(**options), threads)
+    queries = None if Y is None else respond_with([Source.of(rows)], targets.settings, threads)
+    return Comparison(targets, queries, threads).matrix(metric)
