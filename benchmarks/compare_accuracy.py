@@ -11,7 +11,9 @@ from seqkernel.similarity.trees import neighbour_joining
 
 
 def ours(*flags):
-    header, *rows = (line.split("\t") for line in run(*SEQKERNEL, "compare", *flags).output.splitlines())
+    header, *rows = (
+        line.split("\t") for line in run(*SEQKERNEL, "compare", *flags).output.splitlines()
+    )
     return header[1:], np.array([row[1:] for row in rows], float)
 
 
@@ -37,7 +39,10 @@ def wrong_splits(ids, distances, reference):
 
 def main():
     data = arguments(__doc__).data
-    for name, tool, dna, protein in ("seqkernel", ours, [], []), ("mash", mash, ["-i"], ["-i", "-a"]):
+    for name, tool, dna, protein in (
+        ("seqkernel", ours, [], []),
+        ("mash", mash, ["-i"], ["-i", "-a"]),
+    ):
         wrong, total = wrong_splits(*tool(*dna, data / "fish/genomes.fa"), data / "fish/tree.nwk")
         shares = [
             np.divide(*wrong_splits(*tool(*protein, family), family.with_suffix(".nwk")))

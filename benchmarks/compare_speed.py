@@ -38,7 +38,7 @@ def one_hot(strings):
 
 
 def by_matrix_product(reads, templates):
-    """A read to a thread, so that its scores are still in the cache when they are pooled."""
+    """A read to a thread, so that its scores are pooled before they leave the caches."""
     weights = np.ascontiguousarray(one_hot(templates).reshape(len(templates), -1).T)
 
     def best(read):

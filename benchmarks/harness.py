@@ -1,7 +1,6 @@
 """What the benchmarks share: their arguments, and timing of whole processes and of calls."""
 
 import argparse
-import os
 import subprocess
 import sys
 import time
@@ -35,15 +34,15 @@ def run(*command, repeats=1):
     """The quickest of some runs of a whole process, with its peak memory and standard output."""
     runs = []
     for _ in range(repeats):
+        # GNU time, because a child of this process would inherit this one's peak.
         start = time.perf_counter()
-        with subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-        ) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"failed: {' '.join(map(str, command))[:300]}")
-        runs.append(Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, output))
+        done = subprocess.run(
+            ["time", "-f", "%M", *map(str, command)], capture_output=True, text=True, check=False
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode:
+            raise SystemExit(f"{command[0]} failed: {done.stderr[-2000:]}")
+        runs.append(Run(seconds, int(done.stderr.split()[-1]) * 1024 / 1e9, done.stdout))
     return min(runs, key=lambda one: one.seconds)
 
 

@@ -256,7 +256,7 @@ def test_bad_tables(refusal, content, options, expected):
 
 def test_text(load, read):
     content = "# One  two\r\n\r\n e\u0301 😀\u2028中文\n"
-    assert read(content) == [("1", "# One  two"), ("3", " e\u0301 😀\u2028中文")]
+    assert read(content) == [("1", "# One  two"), ("3", "e\u0301 😀\u2028中文")]
     assert read(content, "book.txt", per_file=True) == [("book", "# One two e\u0301 😀 中文")]
     assert not load(content)[0].molecular
     assert read(FASTA, per_file=True) == RECORDS

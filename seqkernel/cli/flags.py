@@ -21,10 +21,10 @@ class Kind(StrEnum):
 Inputs = Annotated[
     list[Path],
     Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         show_default=False,
         readable=False,
-        help="FASTA, FASTQ, GenBank, EMBL, a table or text, compressed or not; - is standard input.",
+        help="FASTA, FASTQ, GenBank, EMBL, a table or text, compressed or not; - is stdin.",
     ),
 ]
 PerFile = Annotated[

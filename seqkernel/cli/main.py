@@ -3,6 +3,7 @@
 Command modules import the rest of the package inside their functions, so `--help` is quick.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -65,4 +66,9 @@ for _command in (compare, embed):
 def main() -> None:
     # As an exception, a termination also removes half-written and temporary files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    app(prog_name="seqkernel")
+    # Libraries make many objects that never die. Collecting them is a fifth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="seqkernel")
+    finally:
+        gc.freeze()

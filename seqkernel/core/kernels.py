@@ -32,7 +32,7 @@ class FirstKernel:
 
     def blank(self, patches: np.ndarray) -> np.ndarray:
         """Which patches have zero norm. They score 0, whatever the activation."""
-        return ~patches.any(axis=1)
+        return np.logical_not(patches.any(axis=1))
 
 
 class InnerProduct(FirstKernel):

@@ -45,14 +45,14 @@ class Patch:
 
     def translations(self, within: "Patch", stride: int) -> np.ndarray:
         """H: the shifts, by multiples of the stride, that keep this patch inside the other."""
-        fits = np.zeros((0,) * self.mask.ndim, bool)
+        fits: Any = np.zeros(0, bool)
         if all(np.less_equal(self.extent, within.extent)):
             windows = np.lib.stride_tricks.sliding_window_view(within.mask, self.extent)
             fits = windows[(slice(None, None, stride),) * self.mask.ndim][..., self.mask].all(-1)
         if not fits.any():
             raise ValueError(
                 f"each patch must fit inside the next, but one of extent {self.extent} does not "
-                f"fit inside one of extent {within.extent}"
+                f"fit inside one of extent {within.extent} at a stride of {stride}"
             )
         return np.argwhere(fits) * stride
 

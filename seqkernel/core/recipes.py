@@ -51,8 +51,8 @@ class Recipe:
             for name in ("templates", "stride", "pooling", "gamma")
         )
         layers = tuple(
-            Layer(patch, _templates(kind, patch, encoding, domain, inputs, rng), *rest)
-            for patch, kind, *rest in zip(
+            Layer(patch, _templates(kind, patch, encoding, domain, inputs, rng), step, pool, gamma)
+            for patch, kind, step, pool, gamma in zip(
                 patches, kinds, strides, map(Pooling, poolings), gammas, strict=True
             )
         )

@@ -11,7 +11,7 @@ from seqkernel.io.paths import file_stem
 def read_lines(chunks: Iterable[str], name: str) -> Iterator[Records]:
     """Read each line that is not blank as a document, named by its line number."""
     numbered = enumerate(lines_of(chunks), 1)
-    rows = ((str(number), line, None) for number, line in numbered if line.strip())
+    rows = ((str(number), line.strip(), None) for number, line in numbered if line.strip())
     return in_blocks(rows, name, molecular=False)
 
 

@@ -52,21 +52,41 @@ def fill_keys(
 
 @compiled
 def fill_canonical_keys(codes: np.ndarray, k: int, out: np.ndarray) -> None:
-    """The keys of DNA k-mers, each read on the strand where it comes first in the alphabet."""
+    """The keys of DNA k-mers, each read on the strand where it comes first in the alphabet.
+
+    Bases are packed 32 to a word, once in each direction. A k-mer is then a shift of two words,
+    and since no key waits for the one before it, the loops are vectorised.
+    """
+    codes = codes[: len(out) + k - 1]
+    forward = np.zeros(len(codes) // 32 + 2, np.uint64)
+    backward = np.zeros(len(forward), np.uint64)
+    lowest = np.uint8(1)
+    for word in range(len(forward) - 1):
+        part = codes[32 * word : 32 * word + 32]
+        ahead = behind = np.uint64(0)
+        for at in range(len(part)):
+            digit = np.uint64(part[at] - 1) & np.uint64(3)
+            ahead |= digit << np.uint64(62 - 2 * at)
+            behind |= digit << np.uint64(2 * at)
+        forward[word], backward[word] = ahead, ~behind
     mask = (_ONE << np.uint64(2 * k)) - _ONE
-    top = np.uint64(2 * k - 2)
     ones = mask // np.uint64(3)  # Codes start at 1, as in `fill_keys`.
-    forward = backward = np.uint64(0)
-    known = 0
-    for at in range(len(out) + k - 1):
-        digit = np.uint64(codes[at] - 1) & np.uint64(3)
-        forward = ((forward << np.uint64(2)) | digit) & mask
-        backward = (backward >> np.uint64(2)) | ((digit ^ np.uint64(3)) << top)
-        known = known + 1 if codes[at] else 0
-        if at >= k - 1:
-            out[at - k + 1] = min(forward, backward) + ones if known >= k else np.uint64(0)
-    for p in range(len(out)):
-        out[p] = scramble(out[p])
+    spare = np.uint64(64 - 2 * k)
+    for word in range(-(-len(out) // 32)):
+        keys = out[32 * word : 32 * word + 32]
+        ahead, further_ahead = forward[word], forward[word + 1] >> _ONE
+        behind, further_behind = backward[word], backward[word + 1] << _ONE
+        for at in range(len(keys)):
+            used, rest = np.uint64(2 * at), np.uint64(63 - 2 * at)
+            one = ((ahead << used) | (further_ahead >> rest)) >> spare
+            other = ((behind >> used) | (further_behind << rest)) & mask
+            keys[at] = scramble(min(one, other) + ones)
+    for at in range(len(codes)):
+        lowest = min(lowest, codes[at])
+    if lowest == 0:
+        for at in range(len(codes)):
+            if codes[at] == 0:
+                out[max(at - k + 1, 0) : at + 1] = 0
 
 
 @compiled

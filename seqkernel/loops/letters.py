@@ -16,17 +16,25 @@ def encode(data: np.ndarray, offsets: np.ndarray, code: np.ndarray) -> tuple[np.
     """Codes and lengths of the records. A stop is dropped at the end, and unknown elsewhere."""
     codes = np.empty(len(data), np.uint8)
     lengths = np.empty(len(offsets) - 1, np.int64)
-    size = np.uint64(0)
+    size = 0
     for record in range(len(lengths)):
         stop = offsets[record + 1]
         while stop > offsets[record] and code[data[stop - 1]] >= STOP:
             stop -= 1
-        start = size
-        for byte in data[offsets[record] : stop]:
-            letter = code[byte]
-            codes[size] = 0 if letter == STOP else letter
-            size += np.uint64(letter != SKIP)
-        lengths[record] = size - start
+        raw, out = data[offsets[record] : stop], codes[size:]
+        for at in range(len(raw)):
+            out[at] = code[raw[at]]
+        highest = np.uint8(0)
+        for at in range(len(raw)):
+            highest = max(highest, out[at])
+        length = len(raw)
+        if highest >= STOP:
+            length = 0
+            for letter in out[: len(raw)]:
+                out[length] = 0 if letter == STOP else letter
+                length += letter != SKIP
+        lengths[record] = length
+        size += length
     return codes[:size], lengths
 
 

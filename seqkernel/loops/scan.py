@@ -39,7 +39,12 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) 
     return builder.gep(builder.bitcast(data, tile.as_pointer()), [row])
 
 
-@intrinsic
+def _instruction(definition: Callable[..., Any]) -> Any:
+    """An intrinsic, which callers use without its first argument."""
+    return intrinsic(definition)
+
+
+@_instruction
 def _load(typing: Any, array: Any, row: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=1)
@@ -47,7 +52,7 @@ def _load(typing: Any, array: Any, row: Any) -> Any:
     return _Tile(array.dtype)(array, types.intp), build
 
 
-@intrinsic
+@_instruction
 def _store(typing: Any, array: Any, row: Any, tile: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
@@ -61,7 +66,7 @@ def _lanewise(on_integers: Callable[..., Any], on_floats: Callable[..., Any]) ->
         emit = on_integers if isinstance(left.dtype, types.Integer) else on_floats
         return left(left, right), lambda context, builder, signature, args: emit(builder, *args)
 
-    return intrinsic(operation)
+    return _instruction(operation)
 
 
 _add = _lanewise(ir.IRBuilder.add, ir.IRBuilder.fadd)

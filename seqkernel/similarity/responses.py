@@ -64,11 +64,17 @@ def respond(
     def alphabet_of(evidence: Evidence) -> Alphabet:
         return options.adapt(named or evidence.alphabet())
 
-    start = list(islice(sources[0].read(), 8 if sources[0].name else 1))
-    alphabet = alphabet_of(reduce(operator.add, map(Evidence.of, start)))
-    guess = _survey([replace(sources[0], read=lambda: start)], alphabet, None, 1).choose(options)
-    del start
-    guess = replace(guess, sample=options.sample or max(1, guess.sample // 2))
+    def first_guess() -> Settings:
+        start = list(islice(sources[0].read(), 8 if sources[0].name else 1))
+        alphabet = alphabet_of(reduce(operator.add, map(Evidence.of, start)))
+        found = _survey([replace(sources[0], read=lambda: start)], alphabet, None, 1).choose(
+            options
+        )
+        # A sample that is too large can be thinned later.
+        return replace(found, sample=options.sample or max(1, found.sample // 2))
+
+    guess = first_guess()
+    alphabet = guess.alphabet
     survey = _survey(sources, alphabet, guess, threads, progress, MOST_KEPT)
     if alphabet != (alphabet := alphabet_of(survey.evidence)):
         survey = _survey(sources, alphabet, None, threads, progress)

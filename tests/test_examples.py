@@ -1,0 +1,15 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXPECTED = {"tree.py": "Escherichia_coli               Salmonella_enterica"}
+
+
+@pytest.mark.parametrize(
+    "script", sorted((Path(__file__).parents[1] / "examples").glob("*.py")), ids=lambda p: p.name
+)
+def test_an_example_runs(script, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(script), run_name="__main__")
+    assert EXPECTED[script.name] in capsys.readouterr().out
