@@ -1,0 +1,1 @@
+"""The theory of strings: occurrence, the exact checker, and entropy."""
