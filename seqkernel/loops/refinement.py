@@ -1,0 +1,110 @@
+"""Integer labels for every function on a box, a block of functions at a time.
+
+Function number ``i * len(low) + j``, read through map h, is function ``high[i, h] + low[j, h]``.
+"""
+
+import numpy as np
+
+from seqkernel.loops.jit import compiled
+
+NONE = np.uint32(0xFFFFFFFF)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+@compiled
+def patch_sets(labels: np.ndarray, high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """The distinct labels of each function's patches, rising, with the last one repeated."""
+    width = low.shape[1]
+    sets = np.empty((len(high) * len(low), width), np.uint32)
+    for i in range(len(high)):
+        for j in range(len(low)):
+            f = i * len(low) + j
+            if width == 2:  # The exhaustive architecture, without branches.
+                one, other = labels[high[i, 0] + low[j, 0]], labels[high[i, 1] + low[j, 1]]
+                sets[f, 0], sets[f, 1] = min(one, other), max(one, other)
+                continue
+            size = 0
+            for h in range(width):
+                label = labels[high[i, h] + low[j, h]]
+                place, seen = 0, False
+                for k in range(size):
+                    place += sets[f, k] < label
+                    seen |= sets[f, k] == label
+                if not seen:
+                    for k in range(size, place, -1):
+                        sets[f, k] = sets[f, k - 1]
+                    sets[f, place] = label
+                    size += 1
+            for k in range(size, width):
+                sets[f, k] = sets[f, size - 1]
+    return sets
+
+
+@compiled
+def number_sets(
+    sets: np.ndarray,
+    heads: np.ndarray,
+    spread: int,
+    known: np.ndarray,
+    classes: int,
+    labels: np.ndarray,
+) -> int:
+    """Write each set's label, and return how many classes there now are.
+
+    Row c of `known` is the set of class c and then the next class in its bucket, whose first is
+    in `heads`. A hash only picks the bucket: sets are always compared in full. If `spread` is
+    less than the number of buckets, each least label has that many buckets to itself.
+    """
+    width = sets.shape[1]
+    stride = np.uint64(spread if spread < len(heads) else 0)
+    for f in range(len(sets)):
+        mixed = np.uint64(0)
+        for k in range(width):
+            mixed = (mixed ^ (mixed >> np.uint64(29)) ^ np.uint64(sets[f, k])) * _ODD
+        bucket = sets[f, 0] * stride + ((mixed >> np.uint64(32)) * np.uint64(spread) >> 32)
+        label = heads[bucket]
+        while label != NONE:
+            same = True
+            for k in range(width):
+                same &= known[label, k] == sets[f, k]
+            if same:
+                break
+            label = known[label, width]
+        if label == NONE:
+            label = np.uint32(classes)
+            classes += 1
+            for k in range(width):
+                known[label, k] = sets[f, k]
+            known[label, width] = heads[bucket]
+            heads[bucket] = label
+        labels[f] = label
+    return classes
+
+
+@compiled
+def least_images(high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """The least of the functions that the maps make of each function."""
+    least = np.empty(len(high) * len(low), np.uint32)
+    for i in range(len(high)):
+        for j in range(len(low)):
+            best = high[i, 0] + low[j, 0]
+            for h in range(1, low.shape[1]):
+                best = min(best, high[i, h] + low[j, h])
+            least[i * len(low) + j] = best
+    return least
+
+
+@compiled
+def tally(labels: np.ndarray, claimed: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Which functions are claimed to be in another class than their own class's first member.
+
+    Row c of `seen` keeps the size of class c so far, and the claim for its first member.
+    """
+    differs = np.empty(len(labels), np.bool_)
+    for f in range(len(labels)):
+        label = labels[f]
+        if seen[label, 0] == 0:
+            seen[label, 1] = claimed[f]
+        seen[label, 0] += 1
+        differs[f] = seen[label, 1] != claimed[f]
+    return differs
