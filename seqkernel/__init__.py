@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from seqkernel.similarity.functions import derived_distance as derived_distance
     from seqkernel.similarity.functions import derived_kernel as derived_kernel
     from seqkernel.similarity.functions import derived_tree as derived_tree
+    from seqkernel.theory.invariance import check_invariance as check_invariance
+    from seqkernel.theory.strings import distinguishing_templates as distinguishing_templates
+    from seqkernel.theory.strings import occurs as occurs
 
 __version__ = "0.1.0"
 
@@ -22,6 +25,9 @@ _HOMES = {
     "derived_distance": "similarity.functions",
     "derived_kernel": "similarity.functions",
     "derived_tree": "similarity.functions",
+    "check_invariance": "theory.invariance",
+    "distinguishing_templates": "theory.strings",
+    "occurs": "theory.strings",
 }
 __all__ = list(_HOMES)
 

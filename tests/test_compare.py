@@ -103,7 +103,7 @@ def test_runs_of_n_do_not_relate_records(cli):
     file = fasta("x.fa", dna(1) + "N" * 900, "N" * 900 + dna(2))
     result = cli("compare", file, "--metric", "similarity")
     assert matrix(result)[1][0, 1] < 0.06
-    assert "1,800 ambiguous or unknown letters in 2 records (a, b)" in result.stderr
+    assert "1,800 ambiguous or unknown symbols in 2 records (a, b)" in result.stderr
 
 
 def test_blank_records_keep_their_rows_and_change_nothing_else(cli):
@@ -142,6 +142,20 @@ def test_text_files_are_compared(cli):
     result = cli("compare", "--per-file", "--fold-case", "a.txt", "b.txt", "c.txt")
     assert "3 files: text" in result.stderr
     assert matrix(result)[1][0, 1] == 0 < matrix(result)[1][0, 2]
+
+
+def test_lines_of_several_files_are_named_by_file(cli):
+    Path("a.txt").write_text("one line\nand another\n")
+    Path("b.csv").write_text("text\na third line\n")
+    assert matrix(cli("compare", "a.txt", "b.csv"))[0] == ["a:1", "a:2", "b:1"]
+
+
+def test_k_fits_the_reads_of_a_file(cli):
+    reads = "".join(f">r\n{dna(number, 20)}\n" for number in range(12_000))
+    Path("a.fa").write_text(reads)
+    result = cli("compare", "--per-file", "a.fa", "a.fa", "--metric", "similarity")
+    assert "k = 10" in result.stderr
+    assert matrix(result)[1][0, 1] == 1
 
 
 def test_embedded_rows_give_the_similarity(cli):

@@ -15,8 +15,9 @@ from Bio import bgzf
 from xopen import xopen
 
 from seqkernel.core.notices import Notice
+from seqkernel.core.records import distinct_ids
 from seqkernel.io import blocks, decoding
-from seqkernel.io.reading import ReadOptions, distinct_ids, file_stem, read_records, spooled
+from seqkernel.io.reading import ReadOptions, file_stem, read_records, spooled
 
 RECORDS = [("a", "ACGTACGTACGT"), ("b", "GGATCC")]
 FASTA = ">a first\nACGTACGTACGT\n>b\nGGATCC\n"

@@ -1,5 +1,6 @@
 """`NeuralResponse` as its users meet it."""
 
+import io
 import pickle
 
 import numpy as np
@@ -70,12 +71,22 @@ def test_hashed_templates_are_a_share_that_does_not_depend_on_the_rest_of_the_da
     assert of_half == {template for template in some if template in text[:2000]}
 
 
+def test_given_templates_keep_symbols_that_the_data_lacks():
+    assert NeuralResponse((3,), [["dog"]]).fit(["a cat, my bat"]).templates_ == [["dog"]]
+
+
+def test_a_protein_is_refused_by_a_dna_response():
+    with pytest.raises(ValueError, match="record 1 is protein"):
+        NeuralResponse((3,), 5).fit(READS).transform(["ACGT", "MKVLEEFILPQ"])
+
+
 def test_words_are_symbols():
     response = NeuralResponse((2,), [["the cat", "a dog"]], alphabet="words")
     rows = response.fit_transform(["see the cat!", "the  dog, a bird"])
     np.testing.assert_allclose(rows, [[1, 0], [0.5**0.5, 0.5**0.5]])
 
 
+@pytest.mark.filterwarnings("ignore:5 ambiguous")
 def test_unknown_and_short_inputs_are_named_zero_rows():
     response = NeuralResponse((3,), 10, gamma=2, random_state=0).fit(READS)
     with pytest.warns(Notice, match=r"3 records \(1, 2, 3\)"):
@@ -117,6 +128,9 @@ def test_it_clones_pickles_and_joins_a_pipeline(options):
         ({}, "ACGTACGTACGT", "list of strings"),
         ({}, Seq("ACGTACGTACGT"), "list of strings"),
         ({}, [], "at least one"),
+        ({}, io.StringIO(">a\nACGT"), "open file"),
+        ({}, np.array([["ACGTACGTAC", "label"]]), "one column"),
+        ({"alphabet": "protien"}, READS, "no symbol of 'protien'"),
         ({}, ["ACGTACGTACGT", None], "input 1"),
         ({}, ["ACG"], "no input is as large"),
         ({}, ["N" * 20], "blank or unknown"),

@@ -142,14 +142,14 @@ def test_the_tree_has_support_where_the_data_is_clear():
         (DNA, [16_500] * 3, 10, 1),
         (DNA, [5_000_000] * 3, 21, 256),
         (DNA, [300, 5_000_000, 5_000_000], 21, 1),
-        (DNA, [300, 300, 5_000_000], 12, 1),
+        (DNA, [300, 300, 5_000_000], 21, 1),
         (DNA, [8, 8], 4, 1),
         (PROTEIN, [400] * 3, 4, 1),
     ],
 )
 def test_settings_follow_the_lengths_but_not_those_too_short(alphabet, lengths, k, sample):
     for extra in ([], [0, k - 1] * 9):
-        settings = choose(Options(), alphabet, np.array(lengths + extra), 0)
+        settings = choose(Options(), alphabet, *[np.array(lengths + extra)] * 2, 0)
         assert (settings.k, settings.sample) == (k, sample)
 
 
@@ -175,6 +175,8 @@ def test_a_misleading_start_does_not_decide_the_settings(most_kept, monkeypatch)
         (["1 gatcctccat atacaacggt atctccacct caggtttaga"], "dna"),
         (["GATTACA", "MKVLAAGIVGLLLAQWERTY*"], "protein"),
         (["mkvlaagivglllaqwertymkvlaagivglllaq", "X" * 99], "protein"),
+        (["ACGTTGCA" * 9, "n/a", "?"], "dna"),
+        (["ACGTTGCAAC\n"], "dna"),
         (["abab", "abba"], "text"),
         (["HELLO", "WORLD"], "text"),
         (["this", "seems", "fine"], "text"),
@@ -194,6 +196,13 @@ def test_dna_beside_protein_is_refused():
     with pytest.raises(ValueError, match="record 0 is protein"):
         derived_kernel([protein], [dna])
     assert derived_kernel([dna, protein], alphabet="protein").shape == (2, 2)
+
+
+def test_a_mapping_gives_its_values_and_leaves_get_distinct_names():
+    texts = {"human": random_text(0, 90), "humane": random_text(1, 90)}
+    assert np.array_equal(derived_kernel(texts), derived_kernel(list(texts.values())))
+    assert "humane:" in derived_tree(texts)
+    assert "a_2:" in derived_tree(texts, "aa")
 
 
 def test_a_matrix_that_cannot_fit_is_refused_before_the_work():

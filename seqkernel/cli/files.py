@@ -8,8 +8,9 @@ from pathlib import Path
 
 from seqkernel.cli.console import progress, say
 from seqkernel.core.notices import counted
+from seqkernel.core.records import distinct_ids
 from seqkernel.io.atomic import check_writable
-from seqkernel.io.reading import ReadOptions, distinct_ids, file_stem, read_records, spooled
+from seqkernel.io.reading import ReadOptions, file_stem, read_records, spooled
 from seqkernel.similarity.responses import Responses, Source, respond
 from seqkernel.similarity.settings import Options
 
@@ -22,7 +23,7 @@ def opened(paths: Sequence[Path], options: ReadOptions) -> Iterator[list[Source]
                 partial(
                     read_records,
                     file,
-                    options,
+                    replace(options, prefix=f"{file_stem(path)}:" if len(paths) > 1 else ""),
                     "standard input" if path == Path("-") else str(path),
                 ),
                 file_stem(path) if options.per_file else None,

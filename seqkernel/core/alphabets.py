@@ -40,7 +40,8 @@ class Alphabet:
     def named(cls, name: str | Sequence[str]) -> "Alphabet":
         """The alphabet of a kind, of the characters of a string, or of a list of words."""
         if isinstance(name, str):
-            kind = "dna" if name.lower() == "rna" or name in (BASES, "ACGU") else name.lower()
+            bases = "".join(sorted(name.upper())) in (BASES, "ACGU")
+            kind = "dna" if bases or name.lower() == "rna" else name.lower()
             if kind in KINDS:
                 symbols = {"dna": tuple(BASES), "protein": tuple(AMINO_ACIDS)}.get(kind)
                 return cls(kind, symbols)

@@ -4,16 +4,16 @@ The engine only translates. A domain adds every other transformation by showing 
 input, and the top layer pools over the translations of all views.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from seqkernel.core.encoding import Encoding, Numbers
+from seqkernel.core.groups import Transformation, group_of
 from seqkernel.core.inputs import Inputs
 from seqkernel.loops import letters
-
-Transformation = Callable[[Inputs], Inputs]
 
 
 @dataclass(frozen=True)
@@ -42,20 +42,7 @@ class Circle(Grid):
         return Inputs(values, inputs.shapes + extra[:, None])
 
 
-def reverse(inputs: Inputs) -> Inputs:
-    return Inputs(letters.reverse(inputs.values, inputs.starts), inputs.shapes)
-
-
-def reverse_complement(inputs: Inputs) -> Inputs:
-    return Inputs(np.array([0, 4, 3, 2, 1], np.uint8)[reverse(inputs).values], inputs.shapes)
-
-
-def domain_for(encoding: Encoding, group: str | None, circular: bool) -> Grid:
-    if isinstance(encoding, Numbers) and encoding.ndim > 1 and (group or circular):
-        raise ValueError("group and circular are for strings")
-    groups = {None: (), "reversal": (reverse,), "reverse-complement": (reverse_complement,)}
-    if group not in groups:
-        raise ValueError(f"group must be 'reversal' or 'reverse-complement', not {group!r}")
-    if group == "reverse-complement" and getattr(encoding, "kind", None) != "dna":
-        raise ValueError("only DNA has a reverse complement: pass alphabet='dna' if this is DNA")
-    return (Circle if circular else Grid)(groups[group])
+def domain_for(encoding: Encoding, group: Any, circular: bool) -> Grid:
+    if circular and isinstance(encoding, Numbers) and encoding.ndim > 1:
+        raise ValueError("only strings can be circular")
+    return (Circle if circular else Grid)(group_of(group, encoding))

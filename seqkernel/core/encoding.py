@@ -1,14 +1,17 @@
 """From what a caller passes, strings or arrays of numbers, to the engine's inputs."""
 
 from dataclasses import dataclass
+from io import IOBase
 from typing import Any
 
 import numpy as np
 
-from seqkernel.core.alphabets import Alphabet
+from seqkernel.core.alphabets import KINDS, Alphabet
 from seqkernel.core.inputs import Inputs
+from seqkernel.core.notices import notify_unknown
 from seqkernel.core.recognition import Evidence
 from seqkernel.core.records import Records
+from seqkernel.loops.letters import count_nonzero
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def gathered(items: Any) -> Records | Inputs:
     """Strings as records, and numbers as inputs."""
     if isinstance(items, Records | Inputs):
         return items
-    if hasattr(items, "__next__"):
+    if hasattr(items, "__next__") and not isinstance(items, IOBase):
         items = list(items)
     if hasattr(items, "ndim"):
         items = np.asarray(items)
@@ -74,6 +77,13 @@ def encoding_for(data: Records | Inputs, alphabet: Any, discrete: bool) -> Encod
     """A closed alphabet for records. Numbers are letters if `discrete` or if some are listed."""
     if isinstance(data, Records):
         found = Evidence.of(data).alphabet() if alphabet is None else Alphabet.named(alphabet)
+        if (
+            len(data.data)
+            and found.symbols
+            and not found.molecular
+            and not found.encode(data).values.any()
+        ):
+            raise ValueError(f"the inputs hold no symbol of {alphabet!r}, which is none of {KINDS}")
         return found.closed_on(data)
     if isinstance(alphabet, str):
         raise ValueError(f"the alphabet {alphabet!r} is for strings, but the inputs are numbers")
@@ -81,6 +91,15 @@ def encoding_for(data: Records | Inputs, alphabet: Any, discrete: bool) -> Encod
         return Numbers(data.shapes.shape[1])
     levels = np.unique(data.values if alphabet is None else alphabet)
     return Numbers(data.shapes.shape[1], tuple(levels.tolist()))
+
+
+def checked(data: Records | Inputs, encoding: Encoding) -> Inputs:
+    """Encode inputs for something that was fitted, and speak up about what it cannot know."""
+    inputs = encoded(data, encoding)
+    if isinstance(data, Records) and isinstance(encoding, Alphabet):
+        Evidence.of(data).require(encoding)
+        notify_unknown(data.ids, inputs.sizes - count_nonzero(inputs.values, inputs.starts))
+    return inputs
 
 
 def encoded(items: Any, encoding: Encoding) -> Inputs:

@@ -12,6 +12,7 @@ from seqkernel.core.inputs import Inputs
 from seqkernel.core.kernels import FirstKernel, InnerProduct, Letterwise, Matcher, normalised
 from seqkernel.core.layers import Layer
 from seqkernel.core.machine import in_threads
+from seqkernel.core.notices import notify
 from seqkernel.core.patches import factors, pitch_of
 from seqkernel.core.tables import ScoreTables
 from seqkernel.core.windows import Windows, blocks_of_windows
@@ -50,6 +51,8 @@ class Engine:
             templates = self.encode(m, layer.templates)
             self._matchers.append(self._kernels[m].against(templates, architecture.dtype))
             self._blank_templates.append(self._kernels[m].blank(templates))
+        if len(self.layers) > 1:
+            self._check_resolution(templates)
 
     def respond(self, inputs: Inputs, threads: int | None = None) -> np.ndarray:
         """The normalised neural response of each input, one to a row."""
@@ -87,10 +90,8 @@ class Engine:
         step = max(1, 8 * _BLOCK_SCORES // (mask.size * len(self.layers[m - 1].templates)))
 
         def work(start: int) -> np.ndarray:
-            part = patches[start : start + step]
-            boxes = np.zeros((len(part), *mask.shape), part.dtype)
-            boxes[:, mask] = part
-            origins = np.arange(len(part)) * mask.size
+            boxes = self.layers[m].patch.boxed(patches[start : start + step])
+            origins = np.arange(len(boxes)) * mask.size
             return self._seen(m, boxes.reshape(-1), pitch_of(mask.shape), origins)
 
         return np.concatenate(list(in_threads(work, range(0, len(patches), step), 1)))
@@ -120,6 +121,20 @@ class Engine:
         for members, bounds in reversed(passes):
             totals = dense.pool(totals, members, bounds, pooling.adds)
         return pooling.finish(totals, len(self._shifts[m - 1]))
+
+    def _check_resolution(self, responses: np.ndarray) -> None:
+        """Each layer about squares the gaps 1 - K of the one below, until rounding hides them."""
+        top = self.layers[-1]
+        rows = normalised(responses[~self._blank_templates[-1]])
+        if len(rows) < 2 or (top.templates == top.templates[0]).all():
+            return
+        gap = np.square(rows - rows[0]).sum(axis=1).max() / 2 * max(2 * (top.gamma or 0), 1)
+        if gap**2 < np.finfo(self.architecture.dtype).eps:
+            notify(
+                f"with {len(self.layers) + 1} layers, the kernel of any two inputs is closer to 1 "
+                f"than {self.architecture.dtype} can resolve: use fewer layers or gamma or, for "
+                "exact answers on strings, verify_theorem, occurs and distinguishing_templates"
+            )
 
     def _activate(self, m: int, scores: np.ndarray, blank: np.ndarray) -> np.ndarray:
         scores -= 1

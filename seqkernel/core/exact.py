@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqkernel.core.domains import Grid, reverse_complement
+from seqkernel.core.domains import Grid
+from seqkernel.core.groups import reverse_complement
 from seqkernel.core.inputs import Inputs, bounds_of, counting
 from seqkernel.core.patches import Patch
 from seqkernel.core.windows import window_counts

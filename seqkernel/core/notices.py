@@ -2,6 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _SHOWN = 3
 
@@ -31,6 +35,14 @@ def counted(number: int, noun: str) -> str:
     ('1 record', '1,200 records')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def notify_unknown(ids: Sequence[str], unknown: "np.ndarray") -> None:
+    if names := [ids[index] for index in unknown.nonzero()[0].tolist()]:
+        notify(
+            f"{counted(unknown.sum(), 'ambiguous or unknown symbol')} in "
+            f"{counted(len(names), 'record')} ({first_few(names)}) will match nothing"
+        )
 
 
 def notify_blank(names: Sequence[str]) -> None:

@@ -43,6 +43,12 @@ class Patch:
     def __len__(self) -> int:
         return len(self.points)
 
+    def boxed(self, rows: np.ndarray) -> np.ndarray:
+        """Functions on the patch, given one to a row, on its bounding box with 0 in the gaps."""
+        boxes = np.zeros((len(rows), *self.extent), rows.dtype)
+        boxes[:, self.mask] = rows
+        return boxes
+
     def translations(self, within: "Patch", stride: int) -> np.ndarray:
         """H: the shifts, by multiples of the stride, that keep this patch inside the other."""
         fits: Any = np.zeros(0, bool)

@@ -1,6 +1,6 @@
 """From a description of an architecture, and data, to the architecture itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -16,6 +16,7 @@ from seqkernel.core.inputs import Inputs
 from seqkernel.core.kernels import ExactMatch, FirstKernel, InnerProduct, Letterwise, UserKernel
 from seqkernel.core.layers import Layer, Pooling
 from seqkernel.core.patches import Patch
+from seqkernel.core.records import Records
 from seqkernel.core.substitution import letter_kernel
 
 
@@ -30,7 +31,7 @@ class Recipe:
     stride: Any = 1
     pooling: Any = "max"
     gamma: Any = None
-    group: str | None = None
+    group: Any = None
     circular: bool = False
     dtype: Any = None
 
@@ -38,6 +39,15 @@ class Recipe:
         data = gathered(items)
         discrete = isinstance(self.kernel, str) and self.kernel in ("matches", "exact")
         encoding = encoding_for(data, self.alphabet, discrete or _is_exhaustive(self.templates))
+        if isinstance(encoding, Alphabet) and isinstance(self.templates, list | tuple):
+            # Given templates may hold symbols that the data lacks.
+            kinds = [kind for kind in self.templates if isinstance(kind, list | tuple | np.ndarray)]
+            if kinds and self.alphabet in (None, "text", "words") and not encoding.molecular:
+                given = Records.from_python([template for kind in kinds for template in kind])
+                more = replace(encoding, symbols=None).closed_on(given).symbols or ()
+                encoding = replace(
+                    encoding, symbols=tuple(sorted({*(encoding.symbols or ()), *more}))
+                )
         return encoding, self.build(encoding, encoded(data, encoding), rng)
 
     def build(self, encoding: Encoding, inputs: Inputs, rng: np.random.Generator) -> Architecture:
@@ -67,9 +77,7 @@ def presented(values: np.ndarray, patch: Patch, encoding: Encoding) -> Any:
     """A patch as its user knows it: a string without its gaps, or an array with 0 in them."""
     if isinstance(encoding, Alphabet):
         return encoding.decode(values)
-    box = np.zeros(patch.extent)
-    box[patch.mask] = encoding.decode(values)
-    return box
+    return patch.boxed(encoding.decode(values)[None])[0]
 
 
 def _is_exhaustive(kind: Any) -> bool:

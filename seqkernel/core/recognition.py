@@ -44,6 +44,7 @@ class Evidence:
     records: int = 0
     molecular: bool = True
     plainly: dict[str, str] = field(default_factory=dict)  # A kind, and a long record of it.
+    oddest: str = "the input"  # A record with letters that DNA lacks.
 
     @classmethod
     def of(cls, records: Records) -> "Evidence":
@@ -58,7 +59,9 @@ class Evidence:
         ):
             for index in np.flatnonzero(plain & (telling >= _LONG))[:1]:
                 plainly[kind] = records.describe(index)
-        return cls(counts.sum(axis=0), int(np.count_nonzero(telling)), records.molecular, plainly)
+        oddest = records.describe(int(letters[:, _AMINO].argmax()))
+        used = int(np.count_nonzero(telling))
+        return cls(counts.sum(axis=0), used, records.molecular, plainly, oddest)
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(
@@ -66,6 +69,7 @@ class Evidence:
             self.records + other.records,
             self.molecular and other.molecular,
             other.plainly | self.plainly,
+            self.oddest,
         )
 
     def kind(self) -> str:
@@ -90,12 +94,17 @@ class Evidence:
 
     def require(self, alphabet: Alphabet) -> None:
         """Refuse molecules that are plainly of the other kind."""
-        other = {"dna": "protein", "protein": "dna"}.get(alphabet.kind)
-        if other in self.plainly:
-            raise ValueError(
-                f"{self.plainly[other]} is {Alphabet.named(other).title}, but what it is compared "
-                f"with is {alphabet.title}: give {alphabet.title} only"
-            )
+        letters = _either_case(self.counts)
+        peptides = letters[_AMINO] > 0.1 * letters[:_UNKNOWN].sum() and letters[_AMINO] > 3
+        if alphabet.kind == "dna" and ("protein" in self.plainly or peptides):
+            culprit = f"{self.plainly.get('protein', self.oddest)} is protein or text"
+        elif alphabet.kind == "protein" and "dna" in self.plainly and self.kind() == "dna":
+            culprit = f"{self.plainly['dna']} is DNA"
+        else:
+            return
+        raise ValueError(
+            f"{culprit}, where {alphabet.title} is expected: give {alphabet.title} only"
+        )
 
     def _could_be_molecules(self, dna: bool) -> bool:
         """Whether strings from no sequence format can pass for molecules."""
@@ -103,8 +112,13 @@ class Evidence:
         total = letters.sum()
         long = total >= 25 * self.records
         # Blocks of ten with position numbers reach a fifth; short ids like "A12" are text.
-        room = (0.4 if dna else 0.15) * total if long else 0
-        if total == 0 or self.counts[_LAYOUT] > room or self.counts[_OTHER] > 0.001 * total:
+        layout = 0.4 if dna and long else 0.15 if dna or long else 0
+        other = 0.1 if dna else 0.005
+        if (
+            total == 0
+            or self.counts[_LAYOUT] > layout * total
+            or self.counts[_OTHER] > other * total
+        ):
             return False
         lower = self.counts[len(_LETTERS) : _LAYOUT].any()
         return dna or (letters[[_U, _B, _ODD]].sum() <= 0.02 * total and (long or not lower))

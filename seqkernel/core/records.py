@@ -1,11 +1,17 @@
 """Named strings as they were read, before an alphabet gives them codes."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from io import IOBase
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+
+from seqkernel.core.notices import counted, first_few, notify
+
+_NO_ID = "<unknown id>"  # Biopython's.
 
 
 @dataclass(frozen=True)
@@ -36,15 +42,25 @@ class Records:
     @classmethod
     def from_python(cls, items: Any) -> "Records":
         """From strings, Biopython's `Seq` or `SeqRecord`, or lists of tokens, in any collection."""
+        if isinstance(items, Mapping):
+            return replace(cls.from_python(items.values()), ids=list(map(str, items)))
+        if isinstance(items, IOBase):
+            raise ValueError(
+                "expected strings, not an open file: parse it, as Bio.SeqIO.parse does"
+            )
         if hasattr(items, "ndim"):  # An array or a data frame.
             items = np.asarray(items)
-            items = items[:, 0] if items.ndim == 2 and items.shape[1] == 1 else items
+            if items.ndim == 2 and items.shape[1] == 1:
+                items = items[:, 0]
+            elif items.ndim == 2 and not all(len(str(cell)) <= 1 for cell in items.flat):
+                raise ValueError(f"expected one column of strings, not {items.shape[1]}: pick one")
         if _is_sequence(items) or not isinstance(items, Iterable):
             raise ValueError(f"expected a list of strings, not one {type(items).__name__}")
         items = list(items)
         if not items:
             raise ValueError("expected at least one string, but the list is empty")
-        ids = [str(getattr(item, "id", number)) for number, item in enumerate(items)]
+        ids = [str(getattr(item, "id", _NO_ID)) for item in items]
+        ids = [str(number) if name == _NO_ID else name for number, name in enumerate(ids)]
         texts = [item if type(item) is str else _text(item, at) for at, item in enumerate(items)]
         return cls.of(texts, ids, molecular=all(map(_is_molecule, items)))
 
@@ -67,6 +83,26 @@ class Records:
     def texts(self) -> list[str]:
         raw = self.data.tobytes()
         return [raw[start:stop].decode() for start, stop in pairwise(self.offsets.tolist())]
+
+
+def distinct_ids(ids: list[str]) -> list[str]:
+    """Rename the repeats of an id to id_2, id_3 and so on, passing over names that are taken."""
+    taken = set(ids)
+    if len(taken) == len(ids):
+        return ids
+    copies: Counter[str] = Counter()
+    distinct, renamed = [], []
+    for original in ids:
+        name = original
+        copies[original] += 1
+        if copies[original] > 1:
+            while (name := f"{original}_{copies[original]}") in taken:
+                copies[original] += 1
+            taken.add(name)
+            renamed.append(name)
+        distinct.append(name)
+    notify(f"{counted(len(renamed), 'record')} with a repeated id, kept as {first_few(renamed)}")
+    return distinct
 
 
 def _is_molecule(item: Any) -> bool:

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from seqkernel.core.encoding import encoded, gathered
-from seqkernel.core.engine import Engine
+from seqkernel.core.encoding import Encoding, checked, gathered
+from seqkernel.core.engine import Architecture, Engine
 from seqkernel.core.machine import require_memory
 from seqkernel.core.notices import notify_blank
 from seqkernel.core.recipes import Recipe, presented
@@ -76,7 +76,7 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
         stride: Any = 1,
         pooling: Any = "max",
         gamma: Any = None,
-        group: str | None = None,
+        group: Any = None,
         circular: bool = False,
         dtype: Any = None,
         n_jobs: int | None = None,
@@ -108,7 +108,7 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
         """One row of norm 1 for each input, or of zeros if no patch of it matches anything."""
         check_is_fitted(self)
         data = gathered(X)
-        inputs = encoded(data, self._encoding)
+        inputs = checked(data, self._encoding)
         if isinstance(self._engine, SparseEngine):
             rows = self._engine.respond(inputs, self.n_jobs)
             blank = np.diff(rows.indptr) == 0
@@ -140,6 +140,10 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
             for number, template in enumerate(self.templates_[-1])
         ]
         return np.array(names, object)
+
+    def _fitted(self) -> tuple[Encoding, Architecture]:
+        check_is_fitted(self)
+        return self._encoding, self._architecture
 
     def _start_engine(self) -> None:
         sparse = is_sparse(self._architecture)

@@ -5,6 +5,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from seqkernel.core.machine import require_memory
 from seqkernel.core.windows import Windows
 from seqkernel.loops import scan
 
@@ -57,6 +58,8 @@ class ScoreTables:
 
     def _tabulate(self, dtype: np.dtype) -> np.ndarray:
         """(words * base ** width, templates)."""
+        size = 3 * self.words * self._base**self._width * self.count * dtype.itemsize
+        require_memory(size, f"the table of {self.count:,} templates", "use fewer templates")
         pairs = np.zeros((self.words * self._width, self._base, self.count), dtype)
         pairs[: self.k] = self._pairs
         return np.concatenate(

@@ -10,3 +10,4 @@ class ReadOptions:
     id_column: str | None = None  # By default id; without one, rows are numbered from 1.
     text_column: str | None = None  # By default text or sequence.
     label_column: str | None = None  # By default label, if there is one.
+    prefix: str = ""  # For ids that are only numbers, to tell one file's from another's.

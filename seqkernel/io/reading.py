@@ -1,12 +1,10 @@
 """Reading records from a file in any of the formats."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
-from seqkernel.core.notices import counted, first_few, notify
 from seqkernel.core.records import Records
 from seqkernel.io.decoding import read_chunks
 from seqkernel.io.flatfiles import read_flatfile
@@ -16,7 +14,7 @@ from seqkernel.io.paths import extension, file_stem, spooled
 from seqkernel.io.tables import read_table
 from seqkernel.io.text import read_document, read_lines
 
-__all__ = ["ReadOptions", "distinct_ids", "file_stem", "read_records", "spooled"]
+__all__ = ["ReadOptions", "file_stem", "read_records", "spooled"]
 
 _DEFAULTS = ReadOptions()
 
@@ -58,24 +56,6 @@ def _parsed(
         case "table":
             return read_table(chunks, name, line, found.delimiter, options)
         case "text":
-            return (read_document if options.per_file else read_lines)(chunks, name)
-
-
-def distinct_ids(ids: list[str]) -> list[str]:
-    """Rename the repeats of an id to id_2, id_3 and so on, passing over names that are taken."""
-    taken = set(ids)
-    if len(taken) == len(ids):
-        return ids
-    copies: Counter[str] = Counter()
-    distinct, renamed = [], []
-    for original in ids:
-        name = original
-        copies[original] += 1
-        if copies[original] > 1:
-            while (name := f"{original}_{copies[original]}") in taken:
-                copies[original] += 1
-            taken.add(name)
-            renamed.append(name)
-        distinct.append(name)
-    notify(f"{counted(len(renamed), 'record')} with a repeated id, kept as {first_few(renamed)}")
-    return distinct
+            if options.per_file:
+                return read_document(chunks, name)
+            return read_lines(chunks, name, options.prefix)

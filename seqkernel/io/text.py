@@ -8,10 +8,10 @@ from seqkernel.io.decoding import lines_of
 from seqkernel.io.paths import file_stem
 
 
-def read_lines(chunks: Iterable[str], name: str) -> Iterator[Records]:
+def read_lines(chunks: Iterable[str], name: str, prefix: str) -> Iterator[Records]:
     """Read each line that is not blank as a document, named by its line number."""
     numbered = enumerate(lines_of(chunks), 1)
-    rows = ((str(number), line.strip(), None) for number, line in numbered if line.strip())
+    rows = ((f"{prefix}{number}", line.strip(), None) for number, line in numbered if line.strip())
     return in_blocks(rows, name, molecular=False)
 
 

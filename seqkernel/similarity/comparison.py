@@ -73,7 +73,7 @@ class Comparison:
         """The matrix, the number of pairs with nothing in common, and some of those."""
         out = np.empty((len(query_sizes), len(target_sizes)))
         bounds, columns, k = self.queries.tally.bounds, self._columns, self.targets.settings.k
-        floor = 0.5 / max(query_sizes.max(), target_sizes.max(), 1)  # Half a shared template.
+        floor = 0.5 / max(target_sizes.max(), 100)  # Half a shared template.
 
         def fill(start: int) -> tuple[int, list[str]]:
             stop = min(start + _BLOCK_ROWS, len(out))

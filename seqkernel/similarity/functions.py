@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from seqkernel.core.records import Records
+from seqkernel.core.records import Records, distinct_ids
 from seqkernel.similarity.comparison import Comparison, require_matrix
 from seqkernel.similarity.metrics import Metric
 from seqkernel.similarity.responses import Source, respond, respond_with
@@ -59,6 +59,9 @@ def derived_tree(
     """
     records = Records.from_python(X)
     names = records.ids if ids is None else [str(name) for name in ids]
+    if len(names) != len(records):
+        raise ValueError(f"there are {len(names)} ids for {len(records)} strings")
+    names = distinct_ids(names)
     responses = respond([Source.of(records)], Options(**options), n_jobs)
     comparison = Comparison(responses, threads=n_jobs)
     replicates = comparison.resampled(bootstrap, random_state)

@@ -12,7 +12,7 @@ from seqkernel.core.alphabets import Alphabet
 from seqkernel.core.exact import Tally
 from seqkernel.core.inputs import batches
 from seqkernel.core.machine import in_threads, thread_count
-from seqkernel.core.notices import counted, first_few, notify, notify_blank
+from seqkernel.core.notices import counted, first_few, notify, notify_blank, notify_unknown
 from seqkernel.core.recognition import Evidence
 from seqkernel.core.records import Records
 from seqkernel.loops.letters import count_nonzero
@@ -105,6 +105,7 @@ class _Survey:
     evidence: Evidence
     ids: list[str]
     known: np.ndarray  # Letters of each input.
+    longest: np.ndarray  # Known letters of its longest record.
     unknown: np.ndarray
     tally: Tally | None
     usage: np.ndarray = field(default_factory=lambda: np.zeros(1))  # Of each letter of text.
@@ -115,7 +116,7 @@ class _Survey:
         known = count_nonzero(inputs.values, inputs.starts)
         tally = settings.layer.tally(inputs) if settings else None
         survey = cls(
-            alphabet, Evidence.of(records), records.ids, known, inputs.sizes - known, tally
+            alphabet, Evidence.of(records), records.ids, known, known, inputs.sizes - known, tally
         )
         if not alphabet.molecular:
             bins = inputs.values.astype(np.uint32) % (_LETTER_BINS - 3)
@@ -130,6 +131,7 @@ class _Survey:
             reduce(operator.add, (part.evidence for part in parts)),
             list(chain.from_iterable(part.ids for part in parts)),
             np.concatenate([part.known for part in parts]),
+            np.concatenate([part.longest for part in parts]),
             np.concatenate([part.unknown for part in parts]),
             Tally.joined(tallies) if len(tallies) == len(parts) else None,
             reduce(operator.add, (part.usage for part in parts)),
@@ -138,12 +140,19 @@ class _Survey:
     def merged(self, name: str) -> "_Survey":
         known, unknown = self.known.sum(keepdims=True), self.unknown.sum(keepdims=True)
         tally = None if self.tally is None else self.tally.merged()
-        return replace(self, ids=[name], known=known, unknown=unknown, tally=tally)
+        return replace(
+            self,
+            ids=[name],
+            known=known,
+            longest=self.longest.max(keepdims=True),
+            unknown=unknown,
+            tally=tally,
+        )
 
     def choose(self, options: Options) -> Settings:
         usage = self.usage.astype(float)
         variety = usage.sum() ** 2 / max(usage @ usage, 1)
-        return choose(options, self.alphabet, self.known, variety)
+        return choose(options, self.alphabet, self.known, self.longest, variety)
 
     def responses(self, settings: Settings) -> Responses:
         assert self.tally is not None
@@ -152,12 +161,8 @@ class _Survey:
         def named(chosen: np.ndarray) -> list[str]:
             return [self.ids[index] for index in np.flatnonzero(chosen)]
 
-        if names := named(self.unknown):
-            notify(
-                f"{counted(self.unknown.sum(), 'ambiguous or unknown letter')} in "
-                f"{counted(len(names), 'record')} ({first_few(names)}) will match nothing"
-            )
-        thinned = (self.known >= settings.k) & (settings.sample > 1)
+        notify_unknown(self.ids, self.unknown)
+        thinned = (self.longest >= settings.k) & (settings.sample > 1)
         notify_blank(named((tally.sizes == 0) & ~thinned))
         if names := named((tally.sizes < _FEW_TEMPLATES) & thinned):
             notify(

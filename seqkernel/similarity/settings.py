@@ -67,32 +67,37 @@ class Settings:
         return ", ".join(parts + ["circular"] * self.circular)
 
 
-def choose(options: Options, alphabet: Alphabet, lengths: np.ndarray, variety: float) -> Settings:
-    """`lengths` count known letters. `variety` is 1 over the chance that two letters are equal."""
-    k = int(options.k or _patch_size(alphabet, lengths, variety))
-    sample = int(options.sample or _sample(lengths[lengths >= k]))
+def choose(
+    options: Options, alphabet: Alphabet, lengths: np.ndarray, pieces: np.ndarray, variety: float
+) -> Settings:
+    """`lengths` count the known letters of each input, and `pieces` those of its longest record.
+
+    `variety` is 1 over the chance that two letters are equal.
+    """
+    k = int(options.k or _patch_size(alphabet, lengths, pieces, variety))
+    sample = int(options.sample or _sample(lengths[pieces >= k]))
     both_strands = options.both_strands and alphabet.kind == "dna"
     return Settings(alphabet, k, sample, both_strands, options.circular)
 
 
-def _patch_size(alphabet: Alphabet, lengths: np.ndarray, variety: float) -> int:
+def _patch_size(alphabet: Alphabet, lengths: np.ndarray, pieces: np.ndarray, variety: float) -> int:
     """The shortest k that a typical record holds by chance only once in 40 times."""
     # Amino acids are unevenly used, so they are worth 16 even letters.
     letters = {"dna": 4, "protein": 16}.get(alphabet.kind, max(variety, 2))
 
     def rule(usable: np.ndarray) -> int:
-        median = float(np.median(usable))
-        # Nor may the longest record hold most k-mers by chance.
-        k = math.ceil(math.log(max(40 * median, 2 * usable.max()), letters) - 1e-9)
-        if alphabet.kind == "dna" and median >= _GENOME:
+        # Many short records must not make long ones look alike by chance.
+        typical = max(float(np.median(lengths[usable])), lengths[usable].max() / 4)
+        k = math.ceil(math.log(40 * typical, letters) - 1e-9)
+        if alphabet.kind == "dna" and typical >= _GENOME:
             k = max(k, 21)  # Published ANI thresholds were set at this k.
-        return max(1, min(k, int(median) // 2))
+        return max(1, min(k, int(np.median(pieces[usable])) // 2))
 
     if not lengths.any():
         return 1
     # Coming from above, a record too short for the final k never has a say.
-    k = rule(lengths[lengths == lengths.max()])
-    while (shorter := rule(lengths[lengths >= k])) < k:
+    k = rule(pieces == pieces.max())
+    while (shorter := rule(pieces >= k)) < k:
         k = shorter
     return k
 
