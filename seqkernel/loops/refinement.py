@@ -3,11 +3,18 @@
 Function number ``i * len(low) + j``, read through map h, is function ``high[i, h] + low[j, h]``.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from seqkernel.loops.jit import compiled
 
 NONE = np.uint32(0xFFFFFFFF)
+_AHEAD = 16
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -40,6 +47,33 @@ def patch_sets(labels: np.ndarray, high: np.ndarray, low: np.ndarray) -> np.ndar
     return sets
 
 
+@intrinsic
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Hint that an item of a contiguous array, counted flat, is about to be read."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # To read, to keep, of data.
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, *flags])
+
+    return types.void(array, types.intp), emit
+
+
+@compiled
+def _buckets(sets: np.ndarray, spread: int, stride: int) -> np.ndarray:
+    buckets = np.empty(len(sets), np.uint32)
+    for f in range(len(sets)):
+        mixed = np.uint64(0)
+        for k in range(sets.shape[1]):
+            mixed = (mixed ^ (mixed >> np.uint64(29)) ^ np.uint64(sets[f, k])) * _ODD
+        within = (mixed >> np.uint64(32)) * np.uint64(spread) >> np.uint64(32)
+        buckets[f] = sets[f, 0] * np.uint64(stride) + within
+    return buckets
+
+
 @compiled
 def number_sets(
     sets: np.ndarray,
@@ -56,12 +90,17 @@ def number_sets(
     less than the number of buckets, each least label has that many buckets to itself.
     """
     width = sets.shape[1]
-    stride = np.uint64(spread if spread < len(heads) else 0)
+    buckets = _buckets(sets, spread, spread if spread < len(heads) else 0)
     for f in range(len(sets)):
-        mixed = np.uint64(0)
-        for k in range(width):
-            mixed = (mixed ^ (mixed >> np.uint64(29)) ^ np.uint64(sets[f, k])) * _ODD
-        bucket = sets[f, 0] * stride + ((mixed >> np.uint64(32)) * np.uint64(spread) >> 32)
+        # A reversed string's class is far from its neighbour's, so nearly every look-up would
+        # wait for memory. Ask ahead for a bucket, then its first class, then its second.
+        if f + 3 * _AHEAD < len(sets):
+            _prefetch(heads, buckets[f + 3 * _AHEAD])
+            soon, sooner = heads[buckets[f + 2 * _AHEAD]], heads[buckets[f + _AHEAD]]
+            _prefetch(known, (soon if soon != NONE else 0) * (width + 1))
+            second = known[sooner if sooner != NONE else 0, width]
+            _prefetch(known, (second if second != NONE else 0) * (width + 1))
+        bucket = buckets[f]
         label = heads[bucket]
         while label != NONE:
             same = True
