@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from seqkernel.similarity.functions import derived_distance as derived_distance
     from seqkernel.similarity.functions import derived_kernel as derived_kernel
     from seqkernel.similarity.functions import derived_tree as derived_tree
+    from seqkernel.theory.checker import verify_theorem as verify_theorem
     from seqkernel.theory.invariance import check_invariance as check_invariance
     from seqkernel.theory.strings import distinguishing_templates as distinguishing_templates
     from seqkernel.theory.strings import occurs as occurs
@@ -28,6 +29,7 @@ _HOMES = {
     "check_invariance": "theory.invariance",
     "distinguishing_templates": "theory.strings",
     "occurs": "theory.strings",
+    "verify_theorem": "theory.checker",
 }
 __all__ = list(_HOMES)
 

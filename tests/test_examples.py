@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
-EXPECTED = {"tree.py": "Escherichia_coli               Salmonella_enterica"}
+EXPECTED = {
+    "theorem.py": "     8      136  True   9.1580e-47",
+    "tree.py": "Escherichia_coli               Salmonella_enterica",
+}
 
 
 @pytest.mark.parametrize(

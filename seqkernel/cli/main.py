@@ -17,6 +17,7 @@ from seqkernel import __version__
 from seqkernel.cli.compare import compare
 from seqkernel.cli.console import say, showing_notices
 from seqkernel.cli.embed import embed
+from seqkernel.cli.verify import verify
 
 app = typer.Typer(
     add_completion=False,
@@ -59,7 +60,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (compare, embed):
+for _command in (compare, embed, verify):
     app.command()(_guarded(_command))
 
 
