@@ -47,8 +47,7 @@ def patch_sets(labels: np.ndarray, high: np.ndarray, low: np.ndarray) -> np.ndar
     return sets
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+def _hint(typing: Any, array: Any, index: Any) -> Any:
     """Hint that an item of a contiguous array, counted flat, is about to be read."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -60,6 +59,9 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [address, *flags])
 
     return types.void(array, types.intp), emit
+
+
+_prefetch: Any = intrinsic(_hint)
 
 
 @compiled

@@ -29,7 +29,7 @@ def responses(architecture: Exhaustive, precision: int) -> Iterator[arb_mat]:
     response = None
     for m in range(1, len(architecture.shapes)):
         with working_at(precision):
-            kernel = first_kernel(architecture) if m == 1 else gram(response)
+            kernel = first_kernel(architecture) if response is None else gram(response)
             response = arb_mat([_response(kernel, row) for row in patches(architecture, m)])
         del kernel
         yield response
@@ -72,7 +72,7 @@ def patches(architecture: Exhaustive, m: int) -> list[list[int]]:
 
 def matrix_bytes(rows: int, columns: int, precision: int) -> int:
     """A matrix of balls, the same as Python objects, and flint's room to multiply."""
-    return rows * columns * (200 + 3 * precision // 8)
+    return rows * columns * (250 + 3 * precision // 4)
 
 
 def require_room(architecture: Exhaustive, precision: int) -> None:

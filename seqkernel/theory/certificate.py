@@ -33,8 +33,8 @@ class Certificate:
 def certify(architecture: Exhaustive, max_precision: int | None = None) -> Certificate:
     """Raise the precision until all classes are apart, or give up at `max_precision` bits.
 
-    >>> certify(Exhaustive.of(2, 3)).gaps[-1]
-    Decimal('0.01026523392')
+    >>> f"{certify(Exhaustive.of(2, 7)).gaps[-1]:.4e}"
+    '3.5231e-26'
     """
     # Each layer roughly squares the gap, and so doubles the bits that it takes.
     precision = max(128, 2 ** len(architecture.shapes))

@@ -109,7 +109,7 @@ def verify_theorem(
     agree = True
     for m, labels in enumerate(refine(architecture, n_jobs)):
         agree &= certificate is None or labels.tolist() == certificate.labels[m]
-    certified = certificate and certificate.proved and agree
+    certified = None if certificate is None else certificate.proved and agree
     found = claims.compare(architecture.letters, shape, labels, checkerboard, n_jobs)
 
     def spelled(f: int) -> str:
