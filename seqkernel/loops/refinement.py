@@ -136,16 +136,36 @@ def least_images(high: np.ndarray, low: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def tally(labels: np.ndarray, claimed: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Which functions are claimed to be in another class than their own class's first member.
+def tally(
+    labels: np.ndarray, start: int, claimed: np.ndarray, seen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Hold the functions from `start` on to a claim, which names an equal for each of them.
 
-    Row c of `seen` keeps the size of class c so far, and the claim for its first member.
+    Returns which have another claim than their class's first member, and which are in another
+    class than their claimed equal. Row c of `seen` keeps the size of class c so far, and the
+    claim for its first member.
     """
-    differs = np.empty(len(labels), np.bool_)
-    for f in range(len(labels)):
-        label = labels[f]
+    merged, split = np.empty(len(claimed), np.bool_), np.empty(len(claimed), np.bool_)
+    for f in range(len(claimed)):
+        if f + 2 * _AHEAD < len(claimed):
+            _prefetch(seen, 2 * labels[start + f + 2 * _AHEAD])
+            _prefetch(labels, claimed[f + 2 * _AHEAD])
+        label = labels[start + f]
         if seen[label, 0] == 0:
             seen[label, 1] = claimed[f]
         seen[label, 0] += 1
-        differs[f] = seen[label, 1] != claimed[f]
-    return differs
+        merged[f], split[f] = seen[label, 1] != claimed[f], labels[claimed[f]] != label
+    return merged, split
+
+
+@compiled
+def first_places(values: np.ndarray, value: int, count: int) -> np.ndarray:
+    """Where a value first occurs, up to `count` times, which is at least 1."""
+    places, found = np.empty(count, np.int64), 0
+    for at in range(len(values)):
+        if values[at] == value:
+            places[found] = at
+            found += 1
+            if found == count:
+                break
+    return places[:found]

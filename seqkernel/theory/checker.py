@@ -12,6 +12,7 @@ import numpy as np
 
 from seqkernel.core.alphabets import Alphabet
 from seqkernel.core.machine import require_memory
+from seqkernel.loops.refinement import first_places
 from seqkernel.theory import claims
 from seqkernel.theory.exhaustive import Exhaustive, Shape
 from seqkernel.theory.refinement import ADVICE, refine
@@ -111,6 +112,7 @@ def verify_theorem(
         agree &= certificate is None or labels.tolist() == certificate.labels[m]
     certified = None if certificate is None else certificate.proved and agree
     found = claims.compare(architecture.letters, shape, labels, checkerboard, n_jobs)
+    largest = _largest(found.sizes, claims.EXAMPLES)
 
     def spelled(f: int) -> str:
         return _spelled(letters, shape, f)
@@ -120,8 +122,8 @@ def verify_theorem(
         strings=len(labels),
         classes=len(found.sizes),
         largest=[
-            (int(found.sizes[c]), list(map(spelled, np.flatnonzero(labels == c)[:_MEMBERS_SHOWN])))
-            for c in _largest(found.sizes, claims.EXAMPLES)
+            (size, list(map(spelled, first_places(labels, c, min(size, _MEMBERS_SHOWN)))))
+            for c, size in zip(largest, found.sizes[largest].tolist(), strict=True)
         ],
         merged=[(spelled(f), spelled(g)) for f, g in found.merged],
         split=[(spelled(f), spelled(g)) for f, g in found.split],
@@ -192,11 +194,10 @@ def _whole_numbers(given: int | Sequence[int], name: str) -> tuple[int, ...]:
 
 def _largest(sizes: np.ndarray, count: int) -> np.ndarray:
     """The largest classes, and among equals the first, without sorting millions of them."""
-    found = np.zeros(0, np.intp)
-    size = sizes.max()
-    while len(found) < min(count, len(sizes)):
-        found = np.append(found, np.flatnonzero(sizes == size)[: count - len(found)])
-        size = sizes.max(initial=0, where=sizes < size)
+    found = np.zeros(0, np.int64)
+    while (missing := min(count, len(sizes)) - len(found)) > 0:
+        size = sizes[sizes < sizes[found[-1]]].max() if len(found) else sizes.max()
+        found = np.append(found, first_places(sizes, size, missing))
     return found
 
 

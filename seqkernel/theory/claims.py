@@ -11,7 +11,7 @@ from itertools import combinations, permutations, product
 
 import numpy as np
 
-from seqkernel.loops.refinement import least_images, tally
+from seqkernel.loops.refinement import first_places, least_images, tally
 from seqkernel.theory.exhaustive import Exhaustive, Shape
 from seqkernel.theory.refinement import in_blocks, refine
 
@@ -35,13 +35,10 @@ def compare(
     merged: list[int] = []
     split: list[tuple[int, int]] = []
     for block, claimed in claimed_firsts(letters, shape, checkerboard, threads):
-        strays = tally(labels[block], claimed, seen)
-        if len(merged) < EXAMPLES:
-            merged += (block.start + np.flatnonzero(strays)[: EXAMPLES - len(merged)]).tolist()
-        if len(split) < EXAMPLES:
-            apart = np.flatnonzero(labels.take(claimed) != labels[block])[: EXAMPLES - len(split)]
-            split += [(int(claimed[at]), block.start + int(at)) for at in apart]
-    pairs = [(int(np.argmax(labels == labels[g])), g) for g in merged]
+        strays, apart = map(np.flatnonzero, tally(labels, block.start, claimed, seen))
+        merged += (block.start + strays[: EXAMPLES - len(merged)]).tolist()
+        split += [(int(claimed[f]), block.start + int(f)) for f in apart[: EXAMPLES - len(split)]]
+    pairs = [(int(first_places(labels, labels[g], 1)[0]), g) for g in merged]
     return Comparison(seen[:, 0], pairs, split)
 
 
