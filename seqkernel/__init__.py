@@ -8,8 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from seqkernel import entropy as entropy
     from seqkernel.core.notices import Notice as Notice
     from seqkernel.core.response import NeuralResponse as NeuralResponse
+    from seqkernel.learning.estimators import DerivedKernelClassifier as DerivedKernelClassifier
+    from seqkernel.learning.estimators import DerivedKernelRegressor as DerivedKernelRegressor
     from seqkernel.similarity.functions import derived_distance as derived_distance
     from seqkernel.similarity.functions import derived_kernel as derived_kernel
     from seqkernel.similarity.functions import derived_tree as derived_tree
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "DerivedKernelClassifier": "learning.estimators",
+    "DerivedKernelRegressor": "learning.estimators",
     "NeuralResponse": "core.response",
     "Notice": "core.notices",
     "derived_distance": "similarity.functions",
@@ -31,10 +36,12 @@ _HOMES = {
     "occurs": "theory.strings",
     "verify_theorem": "theory.checker",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "entropy"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "entropy":
+        return import_module("seqkernel.entropy")
     if name not in _HOMES:
         raise AttributeError(f"module 'seqkernel' has no attribute {name!r}")
     return getattr(import_module(f"seqkernel.{_HOMES[name]}"), name)

@@ -17,6 +17,7 @@ from seqkernel import __version__
 from seqkernel.cli.compare import compare
 from seqkernel.cli.console import say, showing_notices
 from seqkernel.cli.embed import embed
+from seqkernel.cli.entropy import entropy
 from seqkernel.cli.verify import verify
 
 app = typer.Typer(
@@ -60,7 +61,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (compare, embed, verify):
+for _command in (compare, embed, verify, entropy):
     app.command()(_guarded(_command))
 
 
