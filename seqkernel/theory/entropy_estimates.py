@@ -17,9 +17,11 @@ from seqkernel.core.kernels import normalised
 from seqkernel.core.machine import require_memory
 from seqkernel.core.notices import counted, notify
 from seqkernel.core.recipes import Recipe, presented
-from seqkernel.theory.entropy_jackknife import Estimate
+from seqkernel.theory.entropy_jackknife import Estimate, halves
 from seqkernel.theory.entropy_partitions import (
     best_first,
+    bits,
+    centres,
     check_center,
     distinct_rows,
     equal_responses,
@@ -111,14 +113,19 @@ class _Sampled:
 
     def entropy(self, templates: Sequence[int] | None = None) -> LayerEntropy:
         rows = self.responses if templates is None else normalised(self.responses[:, templates])
-        classes, positive, ties = self._signs(rows)
+        first, classes = equal_responses(rows, _ROUNDING)
         kinds, shape = self.sample.kinds, self.sample.distinct.shape[1:]
-        ceiling = math.prod(shape) * self.letter_bits
-        orthants = distinct_rows(positive)[1]
+        rows, labels, ceiling = rows[first], classes[kinds], math.prod(shape) * self.letter_bits
+        weights = np.bincount(labels)
+        centre, *others = centres(rows, np.array([weights, *halves(labels)]), self.center)
+        positive, ties = signs(rows, centre, _ROUNDING)
+        orthants = distinct_rows(positive)[1][labels]
+        # The entropy jumps when a centre passes a response, which small deletions seldom show.
+        moved = [bits(weights, distinct_rows(rows > other + _ROUNDING)[1]) for other in others]
         found = [
             Estimate.of(kinds, shape[-1], ceiling),
-            Estimate.of(classes[kinds], shape[-1], ceiling),
-            Estimate.of(orthants[classes[kinds]], shape[-1], min(ceiling, float(rows.shape[1]))),
+            Estimate.of(labels, shape[-1], ceiling),
+            Estimate.of(orthants, shape[-1], min(ceiling, float(rows.shape[1]))).allowing(moved),
         ]
         figures = dict(zip(FIGURES, [*found, found[0] - found[2]], strict=True))
         return LayerEntropy(
@@ -135,14 +142,9 @@ class _Sampled:
         )
 
     def ranking(self) -> list[int]:
-        classes, positive, _ = self._signs(self.responses)
-        return best_first(positive, np.bincount(classes[self.sample.kinds]))
-
-    def _signs(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The class of each distinct window, and the signs and ties of each class."""
-        first, classes = equal_responses(rows, _ROUNDING)
-        weights = np.bincount(classes[self.sample.kinds])
-        return classes, *signs(rows[first], weights, self.center, _ROUNDING)
+        weights = np.bincount(self.sample.kinds)
+        [centre] = centres(self.responses, weights[None], self.center)
+        return best_first(signs(self.responses, centre, _ROUNDING)[0], weights)
 
 
 def check_sides(patches: list[int], window: int | None) -> None:

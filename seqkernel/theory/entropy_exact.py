@@ -13,6 +13,7 @@ from seqkernel.theory import balls, measures
 from seqkernel.theory.entropy_partitions import (
     best_first,
     bits,
+    centres,
     check_center,
     distinct_rows,
     equal_responses,
@@ -122,7 +123,8 @@ class _Certified:
         precision = self._resolving
         while True:
             rows, tolerance = self._responses(precision, templates)
-            positive, ties = signs(rows, self._weights, self._center, tolerance)
+            [centre] = centres(rows, self._weights[None], self._center)
+            positive, ties = signs(rows, centre, tolerance)
             first = classes = np.arange(len(rows))
             if templates is not None:  # The refinement speaks only of all templates.
                 first, classes = equal_responses(rows, tolerance)

@@ -7,7 +7,7 @@ obey the data processing inequality, as plug-in values do.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -26,7 +26,7 @@ class Estimate:
     pseudo: np.ndarray  # Each block's own estimate.
     ceiling: float  # The most that the entropy can be.
     unseen: float = 0.0  # The share of the sample whose outcome is in no other block.
-    below: float = 0.0  # Allowances for the bias that is left.
+    below: float = 0.0  # Allowances for errors that the jackknife does not see.
     above: float = 0.0
 
     @classmethod
@@ -53,12 +53,17 @@ class Estimate:
         """Of a coarser outcome, from the same sample."""
         value, plug_in = max(self.bits - other.bits, 0.0), max(self.plug_in - other.plug_in, 0.0)
         pseudo = self.pseudo - other.pseudo
-        return Estimate(
-            value, plug_in, self.sizes, pseudo, self.ceiling, self.unseen, other.above, self.above
-        )
+        below, above = self.below + other.above, self.above + other.below
+        return replace(self, bits=value, plug_in=plug_in, pseudo=pseudo, below=below, above=above)
+
+    def allowing(self, plug_ins: list[float]) -> "Estimate":
+        """With an interval that also allows for these other plug-in values."""
+        below = self.plug_in - min(self.plug_in, *plug_ins)
+        above = max(self.plug_in, *plug_ins) - self.plug_in
+        return replace(self, below=self.below + below, above=self.above + above)
 
     def interval(self) -> tuple[float, float]:
-        """Student's 95% interval, widened by what the sample has not seen."""
+        """Student's 95% interval, widened by the allowances."""
         n = self.sizes.sum()
         mean = self.sizes @ self.pseudo / n
         variance = np.mean((self.pseudo - mean) ** 2 / (n / self.sizes - 1))
@@ -66,3 +71,13 @@ class Estimate:
         low = min(mean, self.bits) - half - self.below
         high = max(mean, self.bits) + half + self.above
         return max(float(low), 0.0), min(float(high), self.ceiling)
+
+
+def halves(labels: np.ndarray) -> list[np.ndarray]:
+    """The count of each outcome in up to ten halves of a sample, made of long runs.
+
+    A statistic of a half differs from the whole sample's as much as that does from the truth.
+    """
+    runs = np.arange(len(labels)) * 32 // len(labels)
+    parts = (labels[(runs >> bit) & 1 == side] for bit in range(5) for side in (0, 1))
+    return [np.bincount(part, minlength=labels.max() + 1) for part in parts if len(part)]

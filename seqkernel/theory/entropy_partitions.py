@@ -38,20 +38,26 @@ def equal_responses(responses: np.ndarray, tolerance: Any) -> tuple[np.ndarray, 
     return distinct_rows(ranks)
 
 
-def signs(
-    responses: np.ndarray, weights: np.ndarray, center: str, tolerance: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    """N*: which responses are above their template's centre, and how many of each row tie with it.
+def centres(responses: np.ndarray, measures: np.ndarray, center: str) -> np.ndarray:
+    """Each template's mean or lower median, under each row of weights in `measures`.
 
-    A tie counts as negative. Neither a mean nor a median has a larger error than its values.
+    Neither has a larger error than the responses have.
     """
     if center == "median":
-        centres = np.array([_lower_median(column, weights) for column in responses.T], object)
-    elif responses.dtype == object:
-        centres = weights @ responses // weights.sum()
-    else:  # Sums of small differences round less.
-        centres = responses[0] + weights @ (responses - responses[0]) / weights.sum()
-    centred = responses - centres.astype(responses.dtype)
+        medians = [_lower_medians(column, measures) for column in responses.T]
+        return np.array(medians, responses.dtype).T
+    totals = measures.sum(axis=1, keepdims=True)
+    if responses.dtype == object:
+        return measures @ responses // totals
+    # Sums of small differences round less.
+    return responses[0] + (measures / totals) @ (responses - responses[0])
+
+
+def signs(
+    responses: np.ndarray, centre: np.ndarray, tolerance: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """N*: which responses are above the centre, and how many of each row tie, and so are not."""
+    centred = responses - centre
     return centred > tolerance, (abs(centred) <= tolerance).sum(axis=1)
 
 
@@ -81,7 +87,7 @@ def best_first(positive: np.ndarray, weights: np.ndarray) -> list[int]:
     return order
 
 
-def _lower_median(values: np.ndarray, weights: np.ndarray) -> Any:
+def _lower_medians(values: np.ndarray, measures: np.ndarray) -> np.ndarray:
     order = np.argsort(values)
-    below = np.cumsum(weights[order])
-    return values[order[np.argmax(2 * below >= below[-1])]]
+    below = np.cumsum(measures[:, order], axis=1)
+    return values[order[np.argmax(2 * below >= below[:, -1:], axis=1)]]

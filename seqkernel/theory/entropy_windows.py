@@ -67,7 +67,7 @@ def _drawn(inputs: Inputs, patch: Patch, most: int, rng: np.random.Generator) ->
     total = int(window_counts(inputs, patch, 1).prod(axis=1).sum())
     count = min(most, total)
     require_memory(32 * count * len(patch), "the sample", "lower --samples or the window's size")
-    draws = np.sort(rng.choice(total, count, replace=False, shuffle=False))
+    draws = np.arange(total) if count == total else np.sort(rng.choice(total, count, replace=False))
     parts = [np.empty((0, len(patch)), inputs.values.dtype)]
     for block in blocks_of_windows(inputs, patch, 1, 1 << 16):
         here, draws = np.split(draws, [np.searchsorted(draws, block.bounds[-1])])
