@@ -161,10 +161,14 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
         return hasattr(self, "_architecture")
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.three_d_array = True
-        tags.input_tags.two_d_array = False
-        return tags
+        return tag_inputs(super().__sklearn_tags__())
+
+
+def tag_inputs(tags: Tags) -> Tags:
+    """Tell scikit-learn that inputs are strings or images, not rows of features."""
+    tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.three_d_array = True
+    tags.input_tags.two_d_array = False
+    return tags
 
 
 def generator(random_state: Any) -> np.random.Generator:

@@ -8,6 +8,7 @@ import numpy as np
 from seqkernel.core.machine import require_memory
 from seqkernel.core.windows import Windows
 from seqkernel.loops import scan
+from seqkernel.loops.vectors import aligned_zeros
 
 _MOST_ROWS = 700  # For one word. A tile of a few such words stays near the core.
 
@@ -100,12 +101,10 @@ class ScoreTables:
 
 
 def _tiled(table: np.ndarray) -> np.ndarray:
-    """As (tiles, rows, lanes), starting on a cache line so that no load straddles two."""
+    """As (tiles, rows, lanes)."""
     lanes = scan.TILE_BYTES // table.itemsize
     padded = np.pad(table, ((0, 0), (0, -table.shape[1] % lanes)))
     tiles = padded.reshape(len(table), -1, lanes).transpose(1, 0, 2)
-    memory = np.empty(tiles.nbytes + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    aligned = memory[start : start + tiles.nbytes].view(table.dtype).reshape(tiles.shape)
+    aligned = aligned_zeros(tiles.shape, table.dtype)
     aligned[...] = tiles
     return aligned

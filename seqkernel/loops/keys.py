@@ -172,6 +172,20 @@ def locate(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
         return places
     last = len(table) - 1
     density = last / float(table[last])
+    if len(keys) > last:  # Then it pays to note where each stretch of values begins.
+        firsts = np.zeros(last + 3, np.int64)
+        for key in table:
+            firsts[int(key * density) + 1] += 1
+        firsts = np.cumsum(firsts)
+        for at in range(len(keys)):
+            key = keys[at]
+            place = min(firsts[int(min(key, table[last]) * density)], last)
+            for _ in range(3):  # Without a branch, which could not be predicted.
+                place = min(place + (table[place] < key), last)
+            while place < last and table[place] < key:
+                place += 1
+            places[at] = place if table[place] == key else -1
+        return places
     for at in range(len(keys)):
         key, guess = keys[at], 0
         for _ in range(4):

@@ -5,78 +5,15 @@ at one place in the patch, against the templates of a tile. ``rows[w, p]`` is th
 window p, and piece i has the windows ``bounds[i]:bounds[i + 1]``.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
 
 from seqkernel.loops.jit import compiled
+from seqkernel.loops.vectors import add, both, larger, loader, multiply, store, subtract
 
 TILE_BYTES = 128
-
-
-class _Tile(types.Type):
-    """A row of a table, held in registers. Left to itself, LLVM keeps running sums in memory."""
-
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Tile({dtype})")
-
-
-@register_model(_Tile)
-class _TileModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, tile: _Tile) -> None:
-        lane = manager.lookup(tile.dtype).get_value_type()
-        super().__init__(manager, tile, ir.VectorType(lane, TILE_BYTES * 8 // tile.dtype.bitwidth))
-
-
-def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    tile = context.get_value_type(_Tile(array_type.dtype))
-    return builder.gep(builder.bitcast(data, tile.as_pointer()), [row])
-
-
-def _instruction(definition: Callable[..., Any]) -> Any:
-    """An intrinsic, which callers use without its first argument."""
-    return intrinsic(definition)
-
-
-@_instruction
-def _load(typing: Any, array: Any, row: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=1)
-
-    return _Tile(array.dtype)(array, types.intp), build
-
-
-@_instruction
-def _store(typing: Any, array: Any, row: Any, tile: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
-        return cgutils.true_bit
-
-    return types.boolean(array, types.intp, tile), build
-
-
-def _lanewise(on_integers: Callable[..., Any], on_floats: Callable[..., Any]) -> Any:
-    def operation(typing: Any, left: Any, right: Any) -> Any:
-        emit = on_integers if isinstance(left.dtype, types.Integer) else on_floats
-        return left(left, right), lambda context, builder, signature, args: emit(builder, *args)
-
-    return _instruction(operation)
-
-
-_add = _lanewise(ir.IRBuilder.add, ir.IRBuilder.fadd)
-_subtract = _lanewise(ir.IRBuilder.sub, ir.IRBuilder.fsub)
-_multiply = _lanewise(ir.IRBuilder.mul, ir.IRBuilder.fmul)
-_both = _lanewise(ir.IRBuilder.and_, ir.IRBuilder.and_)
-_larger = _lanewise(
-    lambda builder, a, b: builder.select(builder.icmp_unsigned(">", a, b), a, b),
-    lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b),
-)
+_load = loader(TILE_BYTES)
 
 
 @compiled
@@ -119,8 +56,8 @@ def scan_each(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         for p in range(rows.shape[1]):
             score = _load(tile, rows[0, p])
             for word in range(1, len(rows)):
-                score = _add(score, _load(tile, rows[word, p]))
-            _store(out, p * tiles + t, score)
+                score = add(score, _load(tile, rows[word, p]))
+            store(out, p * tiles + t, score)
     return out
 
 
@@ -139,9 +76,9 @@ def scan_max(table: np.ndarray, rows: Any, bounds: np.ndarray) -> np.ndarray:
             for p in range(np.uint64(bounds[piece]), np.uint64(bounds[piece + 1])):
                 score = _load(tile, rows[0][p])
                 for word in range(1, len(rows)):
-                    score = _add(score, _load(tile, rows[word][p]))
-                best = _larger(best, score)
-            _store(out, piece * tiles + t, best)
+                    score = add(score, _load(tile, rows[word][p]))
+                best = larger(best, score)
+            store(out, piece * tiles + t, best)
     return out
 
 
@@ -158,11 +95,11 @@ def scan_max_nibbles(table: np.ndarray, rows: Any, bounds: np.ndarray) -> np.nda
             for p in range(np.uint64(bounds[piece]), np.uint64(bounds[piece + 1])):
                 score = _load(tile, rows[0][p])
                 for word in range(1, len(rows)):
-                    score = _add(score, _load(tile, rows[word][p]))
-                low = _larger(low, _both(score, mask))
-                high = _larger(high, score)  # The largest byte has the largest high half.
-            _store(out, 2 * piece * tiles + t, low)
-            _store(out, (2 * piece + 1) * tiles + t, high)
+                    score = add(score, _load(tile, rows[word][p]))
+                low = larger(low, both(score, mask))
+                high = larger(high, score)  # The largest byte has the largest high half.
+            store(out, 2 * piece * tiles + t, low)
+            store(out, (2 * piece + 1) * tiles + t, high)
     out[:, 1] >>= np.uint8(4)
     return out
 
@@ -180,7 +117,7 @@ def scan_exponentials(table: np.ndarray, rows: Any, bounds: np.ndarray) -> np.nd
             for p in range(np.uint64(bounds[piece]), np.uint64(bounds[piece + 1])):
                 power = _load(tile, rows[0][p])
                 for word in range(1, len(rows)):
-                    power = _multiply(power, _load(tile, rows[word][p]))
-                total = _add(total, _subtract(power, one))
-            _store(out, piece * tiles + t, total)
+                    power = multiply(power, _load(tile, rows[word][p]))
+                total = add(total, subtract(power, one))
+            store(out, piece * tiles + t, total)
     return out

@@ -1,0 +1,1 @@
+"""Classifiers and regressors on neural responses, and their explanations."""

@@ -1,0 +1,135 @@
+"""The responses that a model joins. Each turns inputs into rows, on which the model is linear."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from seqkernel.core.alphabets import Alphabet
+from seqkernel.core.encoding import Encoding
+from seqkernel.core.engine import Architecture, Engine
+from seqkernel.core.exact import ExactLayer, Tally, distinct_keys
+from seqkernel.core.inputs import Inputs, bounds_of
+from seqkernel.loops.descent import normalise_sparse, sparse_product
+from seqkernel.loops.keys import locate
+
+
+@dataclass(frozen=True, eq=False)
+class DenseMember:
+    """The normalised response of any architecture, less its mean over the training data."""
+
+    encoding: Encoding
+    architecture: Architecture
+    centre: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, encoding: Encoding, architecture: Architecture, inputs: Inputs, threads: int | None
+    ) -> tuple["DenseMember", np.ndarray]:
+        rows = Engine(architecture).respond(inputs, threads)
+        centre = rows.sum(axis=0, dtype=np.float64) / max(np.count_nonzero(rows.any(axis=1)), 1)
+        member = cls(encoding, architecture, centre.astype(rows.dtype))
+        return member, member._centred(rows)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self.architecture)
+
+    def rows(self, inputs: Inputs) -> np.ndarray:
+        return self._centred(self.engine.respond(inputs, 1))
+
+    def _centred(self, rows: np.ndarray) -> np.ndarray:
+        """A zero response is no evidence, so it stays zero."""
+        return np.subtract(rows, self.centre, out=rows, where=rows.any(axis=1, keepdims=True))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "engine"}
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """Rows in parts, as `seqkernel.loops.descent` takes them, and their norms before scaling."""
+
+    bounds: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    norms: np.ndarray
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+        return sparse_product(self.bounds, self.columns, self.values, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class ExactMember:
+    """Exact templates on several patches, pooled by rms and normalised together.
+
+    The templates are those of the training data, known by their keys. A template's value is the
+    square root of its count, times its `rarity`: a measure on the templates that is not uniform.
+    """
+
+    encoding: Alphabet
+    layers: tuple[ExactLayer, ...]
+    keys: tuple[np.ndarray, ...]  # Sorted, for each layer. Columns follow them in order.
+    rarity: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, encoding: Alphabet, layers: tuple[ExactLayer, ...], by_rarity: bool, inputs: Inputs
+    ) -> tuple["ExactMember", SparseRows]:
+        keys, rarities, filling = [], [], _Filling(layers, inputs)
+        for layer in layers:
+            tally = layer.tally(inputs)
+            keys.append(distinct_keys(tally.keys))
+            places = locate(keys[-1], tally.keys)
+            rarity = np.ones(len(keys[-1]), np.float32)
+            if by_rarity:  # The smoothed inverse document frequency.
+                rarity += np.log((1 + len(inputs)) / (1 + np.bincount(places)))
+            rarities.append(rarity)
+            filling.add(tally, places, rarity)
+        return cls(encoding, layers, tuple(keys), np.concatenate(rarities)), filling.rows()
+
+    def rows(self, inputs: Inputs) -> SparseRows:
+        filling = _Filling(self.layers, inputs)
+        for layer, keys in zip(self.layers, self.keys, strict=True):
+            tally = layer.tally(inputs)
+            rarity = self.rarity[filling.width : filling.width + len(keys)]
+            filling.add(tally, locate(keys, tally.keys), rarity)
+        return filling.rows()
+
+
+class _Filling:
+    """Sparse rows, a part at a time. Room that is never written takes no memory."""
+
+    def __init__(self, layers: tuple[ExactLayer, ...], inputs: Inputs) -> None:
+        room = len(inputs.values) * sum(1 + len(layer.domain.group) for layer in layers)
+        self.columns, self.values = np.empty(room, np.uint32), np.empty(room, np.float32)
+        self.bounds: list[np.ndarray] = []
+        self.size = self.width = 0
+
+    def add(self, tally: Tally, places: np.ndarray, rarity: np.ndarray) -> None:
+        counts, bounds, known = tally.counts, tally.bounds, places >= 0
+        if not known.all():
+            places, counts, bounds = places[known], counts[known], bounds_of(known)[bounds]
+        part = slice(self.size, self.size + len(places))
+        np.add(places, self.width, out=self.columns[part], casting="unsafe")
+        np.multiply(np.sqrt(counts, dtype=np.float32), rarity[places], out=self.values[part])
+        self.bounds.append(bounds + self.size)
+        self.size += len(places)
+        self.width += len(rarity)
+
+    def rows(self) -> SparseRows:
+        bounds, values = np.array(self.bounds), self.values[: self.size]
+        norms = normalise_sparse(bounds, values)
+        return SparseRows(bounds, self.columns[: self.size], values, norms, self.width)
+
+
+def blank_rows(rows: np.ndarray | SparseRows) -> np.ndarray:
+    return rows.norms == 0 if isinstance(rows, SparseRows) else np.logical_not(rows.any(axis=1))
+
+
+Member = DenseMember | ExactMember

@@ -1,0 +1,47 @@
+"""A trained model: a sum of linear functions of several responses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqkernel.core.encoding import Encoding, checked, encoded
+from seqkernel.core.inputs import Inputs, batches
+from seqkernel.core.machine import in_threads
+from seqkernel.core.records import Records
+from seqkernel.learning.members import Member, SparseRows, blank_rows
+
+_BLOCK_COST = 1 << 17  # Letters, with each input counted as 100 more for its row.
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The outputs are a value, the log-odds of the second of two classes, or a score a class."""
+
+    encoding: Encoding  # Of the training data. A member may read the same text another way.
+    members: tuple[Member, ...]
+    weights: tuple[np.ndarray, ...]  # (columns, outputs) for each member.
+    intercept: np.ndarray
+    classes: np.ndarray | None
+    validation: dict[str, float]  # Cross-validated scores by name, the chief one first.
+
+    def scores(
+        self, data: Records | Inputs, threads: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs for inputs that `check` has passed, and which of them match nothing."""
+        sizes = np.diff(data.offsets) if isinstance(data, Records) else data.sizes
+        blocks = (data.between(*block) for block in batches(sizes + 100, _BLOCK_COST))
+        scores, blank = zip(*in_threads(self._scores, blocks, threads), strict=True)
+        return np.concatenate(scores), np.concatenate(blank)
+
+    def check(self, data: Records | Inputs) -> None:
+        checked(data, self.encoding)
+
+    def _scores(self, data: Records | Inputs) -> tuple[np.ndarray, np.ndarray]:
+        scores, blank = np.tile(self.intercept, (len(data), 1)), np.ones(len(data), bool)
+        inputs = {way: encoded(data, way) for way in {member.encoding for member in self.members}}
+        for member, weights in zip(self.members, self.weights, strict=True):
+            rows = member.rows(inputs[member.encoding])
+            # In float64, so that a score does not depend on the rows beside it.
+            scores += (rows if isinstance(rows, SparseRows) else rows.astype(float)) @ weights
+            blank &= blank_rows(rows)
+        return scores, blank

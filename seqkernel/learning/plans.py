@@ -1,0 +1,134 @@
+"""Which responses a model joins, by the kind and the size of the data."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from seqkernel.core.alphabets import Alphabet
+from seqkernel.core.domains import domain_for
+from seqkernel.core.encoding import Encoding
+from seqkernel.core.exact import ExactLayer
+from seqkernel.core.inputs import Inputs
+from seqkernel.core.patches import Patch
+from seqkernel.core.recipes import Recipe
+from seqkernel.learning.members import DenseMember, ExactMember, Member, SparseRows
+
+_RIDGES = (0.1, 0.5, 2.5)
+
+# Spaced patches, none the mirror image of another, since both strands are read.
+_LONG_MASKS = (
+    "11101101011",
+    "11011100111",
+    "11110010111",
+    "10111011101",
+    "11101011101",
+    "11011011011",
+)
+_SHORT_MASKS = ("1101001011", "1110010101", "1011100011", "11011011", "1110111", "111111")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The estimators' arguments that shape the model. None leaves a choice to the rules."""
+
+    patches: Any = None
+    templates: Any = None
+    kernel: Any = None
+    alphabet: Any = None
+    both_strands: bool = True
+    fold_case: bool = False
+
+
+@dataclass(frozen=True)
+class DensePlan:
+    encoding: Encoding
+    recipe: Recipe
+    ridges: tuple[float, ...] = _RIDGES
+
+    def fit(
+        self, inputs: Inputs, rng: np.random.Generator, threads: int | None
+    ) -> tuple[Member, np.ndarray | SparseRows]:
+        architecture = self.recipe.build(self.encoding, inputs, rng)
+        return DenseMember.fit(self.encoding, architecture, inputs, threads)
+
+
+@dataclass(frozen=True)
+class ExactPlan:
+    encoding: Alphabet
+    patches: tuple[Any, ...]
+    group: str | None = None
+    by_rarity: bool = False
+    ridges: tuple[float, ...] = _RIDGES
+
+    def fit(
+        self, inputs: Inputs, rng: np.random.Generator, threads: int | None
+    ) -> tuple[Member, np.ndarray | SparseRows]:
+        domain = domain_for(self.encoding, self.group, circular=False)
+        layers = tuple(
+            ExactLayer(domain, Patch.of(patch, 1), self.encoding.size) for patch in self.patches
+        )
+        return ExactMember.fit(self.encoding, layers, self.by_rarity, inputs)
+
+
+Plan = DensePlan | ExactPlan
+
+
+def plans_for(encoding: Encoding, inputs: Inputs, wishes: Wishes) -> list[Plan]:
+    if not isinstance(encoding, Alphabet):
+        raise ValueError("expected strings")
+    group = "reverse-complement" if encoding.kind == "dna" and wishes.both_strands else None
+    if wishes.patches is not None:
+        return [_as_wished(encoding, group, wishes)]
+    if not encoding.molecular:
+        return _for_text(encoding)
+    length = int(np.median(inputs.sizes[inputs.sizes > 0]))
+    count = 2048 if wishes.templates is None else wishes.templates
+    kernel = _first_kernel(encoding, wishes)
+
+    def dense(k: int, sharpness: float, pooling: str) -> DensePlan:
+        """`sharpness` is what one full mismatch takes off the logarithm of a score."""
+        k = min(k, length)
+        gamma = sharpness * k / 2
+        recipe = Recipe(k, count, None, kernel, 1, pooling, gamma, group, dtype=np.float32)
+        return DensePlan(encoding, recipe)
+
+    if encoding.kind == "dna":
+        exact = [_LONG_MASKS, _SHORT_MASKS, (1, 2, 3, 4)]
+        tolerant = [dense(15, 0.5, "max"), dense(8, 0.7, "max"), dense(11, 1.1, "mean")]
+    else:
+        exact = [(1, 2, "101", "1001", "10001", 3)]
+        tolerant = [dense(16, 0.5, "max"), dense(8, 0.7, "max")]
+    return [*(ExactPlan(encoding, patches, group) for patches in exact), *tolerant]
+
+
+def _for_text(alphabet: Alphabet) -> list[Plan]:
+    words = Alphabet("words", fold_case=alphabet.fold_case)
+    if alphabet.kind == "words":
+        return [ExactPlan(words, (1, 2), by_rarity=True), ExactPlan(words, (1,), by_rarity=True)]
+    # Case tells something, but splits the evidence, so the text is also read without it.
+    readings = dict.fromkeys([alphabet, Alphabet("text", fold_case=True)][alphabet.fold_case :])
+    return [
+        *(ExactPlan(reading, (1, 2, 3, 4, 5), by_rarity=True) for reading in readings),
+        ExactPlan(replace(words, fold_case=True), (1, 2), by_rarity=True),
+    ]
+
+
+def _first_kernel(alphabet: Alphabet, wishes: Wishes) -> Any:
+    return "blosum62" if wishes.kernel is None and alphabet.kind == "protein" else wishes.kernel
+
+
+def _as_wished(alphabet: Alphabet, group: str | None, wishes: Wishes) -> Plan:
+    """The user's patches, with activations and strides that suit them."""
+    specs = [wishes.patches] if isinstance(wishes.patches, Integral | str) else list(wishes.patches)
+    patches = [Patch.of(spec, 1) for spec in specs]
+    kernel = _first_kernel(alphabet, wishes)
+    if len(patches) == 1 and isinstance(kernel, str) and kernel == "exact" and not wishes.templates:
+        return ExactPlan(alphabet, tuple(specs), group, by_rarity=not alphabet.molecular)
+    counts = [*(512 for _ in patches[1:]), 2048] if wishes.templates is None else wishes.templates
+    # Neighbouring windows hold nearly the same patches, so upper layers take longer steps.
+    strides = [1, *(max(1, patch.extent[0] // 8) for patch in patches[1:])]
+    gammas = [0.35 * len(patch) if m == 0 else 5.0 for m, patch in enumerate(patches)]
+    recipe = Recipe(specs, counts, None, kernel, strides, "max", gammas, group, dtype=np.float32)
+    return DensePlan(alphabet, recipe)
