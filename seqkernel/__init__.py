@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from seqkernel import entropy as entropy
     from seqkernel.core.notices import Notice as Notice
     from seqkernel.core.response import NeuralResponse as NeuralResponse
+    from seqkernel.io.models import load_model as load_model
+    from seqkernel.io.models import save_model as save_model
     from seqkernel.learning.estimators import DerivedKernelClassifier as DerivedKernelClassifier
     from seqkernel.learning.estimators import DerivedKernelRegressor as DerivedKernelRegressor
     from seqkernel.similarity.functions import derived_distance as derived_distance
@@ -31,6 +33,8 @@ _HOMES = {
     "derived_distance": "similarity.functions",
     "derived_kernel": "similarity.functions",
     "derived_tree": "similarity.functions",
+    "load_model": "io.models",
+    "save_model": "io.models",
     "check_invariance": "theory.invariance",
     "distinguishing_templates": "theory.strings",
     "occurs": "theory.strings",
