@@ -16,15 +16,16 @@ from seqkernel.core.recipes import Recipe
 from seqkernel.learning.members import DenseMember, ExactMember, Member, SparseRows
 
 _RIDGES = (0.1, 0.5, 2.5)
+_NOISY_RIDGES = (0.3, 1.5, 7.5)  # A maximum rests on one window, where a mean rests on all.
 
 # Spaced patches, none the mirror image of another, since both strands are read.
 _LONG_MASKS = (
-    "11101101011",
-    "11011100111",
-    "11110010111",
-    "10111011101",
-    "11101011101",
-    "11011011011",
+    "10011101011",
+    "10001111101",
+    "10110011011",
+    "11100111001",
+    "11101000111",
+    "10011110011",
 )
 _SHORT_MASKS = ("1101001011", "1110010101", "1011100011", "11011011", "1110111", "111111")
 
@@ -83,23 +84,23 @@ def plans_for(encoding: Encoding, inputs: Inputs, wishes: Wishes) -> list[Plan]:
         return [_as_wished(encoding, group, wishes)]
     if not encoding.molecular:
         return _for_text(encoding)
-    length = int(np.median(inputs.sizes[inputs.sizes > 0]))
-    count = 2048 if wishes.templates is None else wishes.templates
+    # Nearly every input must hold the patch, or its response would be zero.
+    length = int(np.quantile(inputs.sizes[inputs.sizes > 0], 0.1, method="lower"))
     kernel = _first_kernel(encoding, wishes)
 
-    def dense(k: int, sharpness: float, pooling: str) -> DensePlan:
+    def dense(k: int, count: int, sharpness: float, pooling: str) -> DensePlan:
         """`sharpness` is what one full mismatch takes off the logarithm of a score."""
         k = min(k, length)
-        gamma = sharpness * k / 2
-        recipe = Recipe(k, count, None, kernel, 1, pooling, gamma, group, dtype=np.float32)
-        return DensePlan(encoding, recipe)
+        count = count if wishes.templates is None else wishes.templates
+        recipe = Recipe(k, count, None, kernel, 1, pooling, sharpness * k / 2, group, dtype="f4")
+        return DensePlan(encoding, recipe, _NOISY_RIDGES if pooling == "max" else _RIDGES)
 
     if encoding.kind == "dna":
         exact = [_LONG_MASKS, _SHORT_MASKS, (1, 2, 3, 4)]
-        tolerant = [dense(15, 0.5, "max"), dense(8, 0.7, "max"), dense(11, 1.1, "mean")]
+        tolerant = [dense(11, 2048, 1.1, "mean"), dense(15, 2048, 0.5, "max")]
     else:
         exact = [(1, 2, "101", "1001", "10001", 3)]
-        tolerant = [dense(16, 0.5, "max"), dense(8, 0.7, "max")]
+        tolerant = [dense(16, 4096, 0.3, "max"), dense(10, 4096, 0.4, "max")]
     return [*(ExactPlan(encoding, patches, group) for patches in exact), *tolerant]
 
 
@@ -111,6 +112,7 @@ def _for_text(alphabet: Alphabet) -> list[Plan]:
     readings = dict.fromkeys([alphabet, Alphabet("text", fold_case=True)][alphabet.fold_case :])
     return [
         *(ExactPlan(reading, (1, 2, 3, 4, 5), by_rarity=True) for reading in readings),
+        ExactPlan(list(readings)[-1], (1, 2, 3), by_rarity=True),
         ExactPlan(replace(words, fold_case=True), (1, 2), by_rarity=True),
     ]
 
@@ -126,9 +128,9 @@ def _as_wished(alphabet: Alphabet, group: str | None, wishes: Wishes) -> Plan:
     kernel = _first_kernel(alphabet, wishes)
     if len(patches) == 1 and isinstance(kernel, str) and kernel == "exact" and not wishes.templates:
         return ExactPlan(alphabet, tuple(specs), group, by_rarity=not alphabet.molecular)
-    counts = [*(512 for _ in patches[1:]), 2048] if wishes.templates is None else wishes.templates
+    counts = [*(512 for _ in patches[1:]), 1024] if wishes.templates is None else wishes.templates
     # Neighbouring windows hold nearly the same patches, so upper layers take longer steps.
     strides = [1, *(max(1, patch.extent[0] // 8) for patch in patches[1:])]
     gammas = [0.35 * len(patch) if m == 0 else 5.0 for m, patch in enumerate(patches)]
-    recipe = Recipe(specs, counts, None, kernel, strides, "max", gammas, group, dtype=np.float32)
+    recipe = Recipe(specs, counts, None, kernel, strides, "max", gammas, group, dtype="f4")
     return DensePlan(alphabet, recipe)
