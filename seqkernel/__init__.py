@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from seqkernel.io.models import save_model as save_model
     from seqkernel.learning.estimators import DerivedKernelClassifier as DerivedKernelClassifier
     from seqkernel.learning.estimators import DerivedKernelRegressor as DerivedKernelRegressor
+    from seqkernel.learning.explanation import explain as explain
     from seqkernel.similarity.functions import derived_distance as derived_distance
     from seqkernel.similarity.functions import derived_kernel as derived_kernel
     from seqkernel.similarity.functions import derived_tree as derived_tree
@@ -37,6 +38,7 @@ _HOMES = {
     "save_model": "io.models",
     "check_invariance": "theory.invariance",
     "distinguishing_templates": "theory.strings",
+    "explain": "learning.explanation",
     "occurs": "theory.strings",
     "verify_theorem": "theory.checker",
 }

@@ -1,0 +1,195 @@
+"""Text or bases, each on a colour that shows its score."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from seqkernel.core.notices import counted, notify
+from seqkernel.learning.characters import clusters
+from seqkernel.plots.labels import _fonts_for, drawable
+
+_MOST_INPUTS = 12
+_COLUMNS = 100
+_MOST_SYMBOLS = 300  # Of one input, or more if there are few inputs.
+_CELL, _LINE, _MARGIN = 0.092, 0.2, 0.85  # Inches.
+_TRACK = 2.4  # Lines, for the outline of an input that is too long to show whole.
+
+
+@dataclass(frozen=True)
+class _Cell:
+    text: str
+    position: int
+    score: float
+    width: int
+
+
+def highlight_plot(
+    ids: Sequence[str],
+    texts: Sequence[str],
+    scores: Sequence[np.ndarray],
+    outputs: np.ndarray,
+    labels: Sequence[Any],
+) -> Figure:
+    """All inputs or those with the highest outputs, and of a long one its strongest stretch."""
+    shown = np.arange(len(ids))
+    if len(ids) > _MOST_INPUTS:
+        shown = _highest(outputs, labels)
+    room = max(_MOST_SYMBOLS, 12 // len(shown) * _COLUMNS)
+    spans = [_strongest(scores[i], room) for i in shown]
+    blocks = [_lines(texts[i], scores[i], span) for i, span in zip(shown, spans, strict=True)]
+    cells = [cell for lines in blocks for line in lines for cell in line]
+    limit = max([abs(cell.score) for cell in cells], default=0) or 1.0
+    colours = ScalarMappable(Normalize(-limit, limit), "RdBu_r")
+    families, missing = _fonts_for("".join(cell.text for cell in cells))
+    if missing:
+        notify(
+            f"no installed font has {counted(len(missing), 'character')} of the inputs, so the "
+            "picture shows boxes; install a font for the script, such as Noto Sans"
+        )
+    classes = list(dict.fromkeys(str(labels[i]) for i in shown))
+    names, name_families = drawable([ids[i] for i in shown])
+    class_names, class_families = drawable(classes)
+
+    cut = [span.stop - span.start < len(texts[i]) for i, span in zip(shown, spans, strict=True)]
+    height = sum(len(lines) + 1.7 for lines in blocks) + _TRACK * sum(cut)
+    figure, axes = _page(height, colours, len(shown), len(ids))
+    y = 0.0
+    for i, name, span, lines, partial in zip(shown, names, spans, blocks, cut, strict=True):
+        title = f"{name}:  {outputs[i]:+.3g}"
+        if labels[i] is not None:
+            title += f" for {class_names[classes.index(str(labels[i]))]}"
+        if partial:
+            title += f"  (positions {span.start + 1:,} to {span.stop:,} of {len(texts[i]):,})"
+        family = name_families + class_families
+        axes.text(0, y + 0.6, title, size=9, va="center", family=family, parse_math=False)
+        y += 1.2
+        if partial:
+            _outline(axes, scores[i], span, y, colours)
+            y += _TRACK
+        for line in lines:
+            _draw(axes, line, y, colours, ["DejaVu Sans Mono", *families], missing)
+            y += 1
+        y += 0.5
+    return figure
+
+
+def _highest(outputs: np.ndarray, labels: Sequence[Any]) -> np.ndarray:
+    """The classes take turns, so that one does not fill the page."""
+    order = np.argsort(-outputs, kind="stable")
+    classes, turns = np.array([str(label) for label in labels])[order], np.zeros(len(order))
+    for name in np.unique(classes):
+        turns[classes == name] = np.arange(np.count_nonzero(classes == name))
+    return order[np.argsort(turns, kind="stable")[:_MOST_INPUTS]]
+
+
+def _page(lines: float, colours: ScalarMappable, shown: int, total: int) -> tuple[Figure, Axes]:
+    """Axes whose units are cells and lines, under a key."""
+    width, head = _MARGIN + _CELL * _COLUMNS + 0.2, 0.75
+    height = head + _LINE * lines
+    figure = Figure(figsize=(width, height), dpi=150, facecolor="white")
+    axes = figure.add_axes((_MARGIN / width, 0, _CELL * _COLUMNS / width, 1 - head / height))
+    axes.set(xlim=(0, _COLUMNS), ylim=(lines, 0))
+    axes.set_axis_off()
+    key = figure.add_axes((1 - 2.9 / width, 1 - 0.42 / height, 2.6 / width, 0.12 / height))
+    figure.colorbar(colours, key, orientation="horizontal")
+    key.tick_params(labelsize=7)
+    key.set_title("evidence against (blue) and for (red)", size=8, pad=4)
+    heading = counted(total, "input")
+    if shown < total:
+        heading = f"The {shown} of {heading} with the highest outputs"
+    figure.text(_MARGIN / width, 1 - 0.38 / height, heading, size=11)
+    return figure, axes
+
+
+def _strongest(scores: np.ndarray, room: int) -> slice:
+    """The stretch around the strongest few positions."""
+    if len(scores) <= room:
+        return slice(0, len(scores))
+    middle = int(np.abs(np.convolve(scores, np.ones(15), "same")).argmax())
+    start = min(max(middle - room // 2, 0), len(scores) - room)
+    return slice(start, start + room)
+
+
+def _lines(text: str, scores: np.ndarray, span: slice) -> list[list[_Cell]]:
+    """A cell for each letter with its marks. Lines break after a space if one is near."""
+    lines: list[list[_Cell]] = [[]]
+    at = span.start
+    for part in clusters(text[span]):
+        width = 2 if unicodedata.east_asian_width(part[0]) in "WF" else 1
+        line = lines[-1]
+        if sum(cell.width for cell in line) + width > _COLUMNS:
+            ends = [k + 1 for k in range(len(line) - 20, len(line)) if line[k].text == " "]
+            end = max(ends, default=len(line))
+            lines[-1:] = line[:end], line[end:]
+        blank = part[0].isspace() or unicodedata.category(part[0]) in ("Cc", "Cf")
+        drawn = " " if blank else unicodedata.normalize("NFC", part)
+        lines[-1].append(_Cell(drawn, at + 1, float(scores[at : at + len(part)].sum()), width))
+        at += len(part)
+    return lines
+
+
+def _in_reading_order(line: list[_Cell]) -> list[_Cell]:
+    """Runs of Arabic or Hebrew go from right to left, but the numbers in them do not."""
+    ways = {"R": "R", "AL": "R", "L": "L", "EN": "N", "AN": "N"}
+    kinds = "".join(ways.get(unicodedata.bidirectional(cell.text[0]), " ") for cell in line)
+    line = list(line)
+    for run in re.finditer("R([^L]*[RN])?", kinds):
+        numbers = re.compile("N+").finditer(kinds, *run.span())
+        for start, stop in [*(number.span() for number in numbers), run.span()]:
+            line[start:stop] = line[start:stop][::-1]
+    return line
+
+
+def _draw(
+    axes: Axes,
+    line: list[_Cell],
+    y: float,
+    colours: ScalarMappable,
+    families: list[str],
+    missing: set[str],
+) -> None:
+    if not line:
+        return
+    axes.text(-0.8, y + 0.68, f"{line[0].position:,}", size=7, color="#666666", ha="right")
+    line = _in_reading_order(line)
+    edges = np.cumsum([0, *(cell.width for cell in line)])
+    fills = colours.to_rgba(np.array([cell.score for cell in line]))
+    boxes = [
+        [(left, y), (right, y), (right, y + 0.92), (left, y + 0.92)]
+        for left, right in zip(edges, edges[1:], strict=False)
+    ]
+    axes.add_collection(PolyCollection(boxes, facecolors=fills, linewidths=0, antialiaseds=False))
+    style: dict[str, Any] = {"size": 9.5, "ha": "center", "family": families, "parse_math": False}
+    for cell, left, fill in zip(line, edges, fills, strict=False):
+        if cell.text != " ":
+            text = (
+                "□"
+                if cell.text[0] in missing
+                else "".join(c for c in cell.text if c not in missing)
+            )
+            ink = "white" if fill[:3] @ (0.3, 0.59, 0.11) < 0.5 else "black"
+            axes.text(left + cell.width / 2, y + 0.7, text, color=ink, **style)
+
+
+def _outline(
+    axes: Axes, scores: np.ndarray, span: slice, y: float, colours: ScalarMappable
+) -> None:
+    """The highest and lowest scores along a whole input, with the stretch below in grey."""
+    starts = np.linspace(0, len(scores), min(len(scores), 500), endpoint=False).astype(int)
+    x, middle = np.append(starts, len(scores)) * _COLUMNS / len(scores), y + _TRACK / 2 - 0.15
+    scale = (_TRACK / 2 - 0.2) / (np.abs(scores).max() or 1)
+    ends = np.array([span.start, span.stop]) * _COLUMNS / len(scores) + (-0.2, 0.2)
+    axes.fill_between(ends, y, y + _TRACK - 0.3, color="#dddddd", linewidth=0)
+    for extreme, shade in ((np.maximum, 0.9), (np.minimum, 0.1)):
+        peaks = np.append(extreme(extreme.reduceat(scores, starts), 0), 0)
+        colour = colours.get_cmap()(shade)
+        axes.fill_between(x, middle, middle - scale * peaks, step="post", color=colour, lw=0.3)
