@@ -18,6 +18,8 @@ from seqkernel.cli.compare import compare
 from seqkernel.cli.console import say, showing_notices
 from seqkernel.cli.embed import embed
 from seqkernel.cli.entropy import entropy
+from seqkernel.cli.predict import predict
+from seqkernel.cli.train import train
 from seqkernel.cli.verify import verify
 
 app = typer.Typer(
@@ -61,7 +63,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (compare, embed, verify, entropy):
+for _command in (compare, embed, train, predict, verify, entropy):
     app.command()(_guarded(_command))
 
 

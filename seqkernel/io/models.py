@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import fields, is_dataclass
-from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from types import UnionType
@@ -153,7 +152,6 @@ def _part(name: str, stored: dict[str, Any]) -> Any:
     return _PARTS[name](**values)
 
 
-@cache
 def _hints(part: type) -> dict[str, Any]:
     hints = get_type_hints(part)
     return {field.name: hints[field.name] for field in fields(part)} if is_dataclass(part) else {}

@@ -1,0 +1,70 @@
+"""`seqkernel predict`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from seqkernel.cli import flags
+from seqkernel.cli.console import progress
+
+if TYPE_CHECKING:
+    from seqkernel.core.records import Records
+    from seqkernel.learning.model import Model
+
+
+def predict(
+    model: Annotated[
+        Path,
+        Argument(metavar="MODEL", show_default=False, readable=False, help="A file from train."),
+    ],
+    inputs: flags.Inputs,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="The predictions, as .tsv or .csv."),
+    ] = None,
+    encoding: flags.Encoding = "utf-8",
+    id_column: flags.IdColumn = None,
+    text_column: flags.TextColumn = None,
+    threads: flags.Threads = None,
+) -> None:
+    """Apply a model: each input's class and probabilities, or its value."""
+    from seqkernel.cli.examples import streamed
+    from seqkernel.cli.files import check_outputs
+    from seqkernel.io.matrices import table_format, write_table
+    from seqkernel.io.models import load_model
+    from seqkernel.io.reading import ReadOptions
+
+    with flags.usage_errors():
+        table_format(output)
+    check_outputs([output], [model, *inputs])
+    fitted = load_model(model)._fitted()
+    classes = [] if fitted.classes is None else [str(name) for name in fitted.classes]
+    header = ["id", "prediction", *(f"score:{name}" for name in classes)]
+    options = ReadOptions(encoding, id_column=id_column, text_column=text_column)
+    # Rows on a terminal show the progress themselves, and a bar would garble them.
+    bar = nullcontext() if output is None and sys.stdout.isatty() else progress("predicting")
+    with streamed(inputs, options, fitted.encoding) as blocks, bar:
+        write_table(output, header, _rows(fitted, classes, blocks, threads))
+
+
+def _rows(
+    model: "Model", classes: list[str], blocks: Iterable["Records"], threads: int | None
+) -> Iterator[list[Any]]:
+    from seqkernel.cli.examples import Sightings
+    from seqkernel.learning.stacking import probabilities
+
+    blanks = Sightings()
+    for block in blocks:
+        scores, blank = model.scores(block, threads)
+        blanks.add(block.ids, blank)
+        if classes:
+            shares = probabilities(scores)
+            for name, best, row in zip(block.ids, shares.argmax(axis=1), shares, strict=True):
+                yield [name, classes[best], *row.tolist()]
+        else:
+            yield from map(list, zip(block.ids, scores[:, 0].tolist(), strict=True))
+    blanks.report("matched nothing (empty, too short or all unknown), so got the model's baseline")
