@@ -6,29 +6,38 @@ from seqkernel.loops.jit import compiled
 
 
 @compiled
-def invert(bounds: np.ndarray, columns: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each column, the rows that hold it, in order."""
+def invert(
+    bounds: np.ndarray, columns: np.ndarray, counts: np.ndarray | None, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each column, the rows that hold it, in order, and their counts if there are any."""
     starts = np.zeros(width + 2, np.int64)
     for column in columns:
         starts[column + 2] += 1
     starts = np.cumsum(starts)
     rows = np.empty(len(columns), np.uint32)
+    held = np.empty(0 if counts is None else len(columns), np.uint32)
     for row in range(len(bounds) - 1):
-        for column in columns[bounds[row] : bounds[row + 1]]:
+        for at, column in enumerate(columns[bounds[row] : bounds[row + 1]]):
             rows[starts[column + 1]] = row
+            if counts is not None:
+                held[starts[column + 1]] = counts[bounds[row] + at]
             starts[column + 1] += 1
-    return starts[:-1], rows
+    return starts[:-1], rows, held
 
 
 @compiled
-def spread(bounds: np.ndarray, columns: np.ndarray, slot: np.ndarray, width: int) -> np.ndarray:
-    """The columns that have a slot, as a dense matrix of 0 and 1."""
-    out = np.zeros((len(bounds) - 1, width), np.float32)
+def spread(
+    bounds: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray | None,
+    slot: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write the columns that have a slot into a dense matrix: their counts, or else 1."""
     for row in range(len(out)):
-        for column in columns[bounds[row] : bounds[row + 1]]:
+        for at, column in enumerate(columns[bounds[row] : bounds[row + 1]]):
             if column >= 0 and slot[column] >= 0:
-                out[row, slot[column]] = 1
-    return out
+                out[row, slot[column]] = 1 if counts is None else counts[bounds[row] + at]
 
 
 @compiled
@@ -51,3 +60,30 @@ def add_shared(
                     if row >= len(totals):
                         break
                     totals[row] += weight
+
+
+@compiled
+def add_products(
+    bounds: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    weight: float,
+    slot: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    held: np.ndarray,
+    targets: int,
+    out: np.ndarray,
+) -> None:
+    """Add the products of counts in columns that have no slot, for the first `targets` rows."""
+    for query in range(len(out)):
+        totals = out[query]
+        for at in range(bounds[query], bounds[query + 1]):
+            column = columns[at]
+            if column >= 0 and slot[column] < 0:
+                value = weight * counts[at]
+                # Unsigned, which spares each access the check for a negative index.
+                for place in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+                    if rows[place] >= targets:
+                        break
+                    totals[rows[place]] += value * held[place]

@@ -1,10 +1,11 @@
-"""What `seqkernel compare` computes, as functions."""
+"""What `seqkernel compare` computes, and the classical string kernels, as functions."""
 
 from typing import Any
 
 import numpy as np
 
 from seqkernel.core.records import Records, distinct_ids
+from seqkernel.similarity.classical import Classical
 from seqkernel.similarity.comparison import Comparison, require_matrix
 from seqkernel.similarity.metrics import Metric
 from seqkernel.similarity.responses import Source, respond, respond_with
@@ -13,7 +14,7 @@ from seqkernel.similarity.trees import neighbour_joining
 
 
 def derived_kernel(
-    X: Any, Y: Any = None, *, n_jobs: int | None = None, **options: Any
+    X: Any, Y: Any = None, *, kernel: str | None = None, n_jobs: int | None = None, **options: Any
 ) -> np.ndarray:
     """The normalised derived kernel between the strings of X and of Y, or among those of X.
 
@@ -22,25 +23,38 @@ def derived_kernel(
     ``seqkernel compare``: `alphabet`, `k`, `sample`, `both_strands`, `circular`, `fold_case` and
     `mask_lowercase`. `n_jobs` is the number of threads, by default all cores.
 
+    By default a k-mer is present or absent. `kernel` names a classical kernel instead, which
+    counts them and takes no `sample`: "spectrum" with `k`, "mismatch" with `k` and `mismatches`,
+    or "gapped" with `k` positions in a word of `length`. Their defaults follow from the alphabet.
+
     >>> derived_kernel(["banana", "bandana"], k=2).round(3).tolist()
     [[1.0, 0.775], [0.775, 1.0]]
+    >>> derived_kernel(["banana", "bandana"], kernel="spectrum", k=2).round(3).tolist()
+    [[1.0, 0.825], [0.825, 1.0]]
     """
-    return _compare(X, Y, Metric.similarity, n_jobs, options)
+    return _compare(X, Y, kernel, Metric.similarity, n_jobs, options)
 
 
 def derived_distance(
-    X: Any, Y: Any = None, *, metric: str = "derived", n_jobs: int | None = None, **options: Any
+    X: Any,
+    Y: Any = None,
+    *,
+    kernel: str | None = None,
+    metric: str = "derived",
+    n_jobs: int | None = None,
+    **options: Any,
 ) -> np.ndarray:
     """The distance of eq. (6), sqrt(2 - 2 K), with the arguments of `derived_kernel`.
 
-    `metric` may name another metric of ``seqkernel compare``: "distance", for trees, or "ani".
+    With the default kernel, `metric` may name another metric of ``seqkernel compare``: "distance",
+    for trees, or "ani".
 
     >>> derived_distance(["banana", "bandana"], k=2).round(3).tolist()
     [[0.0, 0.671], [0.671, 0.0]]
     """
     if metric not in list(Metric):
         raise ValueError(f"metric must be one of {', '.join(Metric)}, not {metric!r}")
-    return _compare(X, Y, Metric(metric), n_jobs, options)
+    return _compare(X, Y, kernel, Metric(metric), n_jobs, options)
 
 
 def derived_tree(
@@ -52,7 +66,7 @@ def derived_tree(
     n_jobs: int | None = None,
     **options: Any,
 ) -> str:
-    """The neighbour-joining tree in Newick, with the arguments of `derived_kernel`.
+    """The neighbour-joining tree in Newick, with the options of `derived_kernel`'s default kernel.
 
     Leaves are named by `ids`, by the ids of `SeqRecord`s, or else by number. `bootstrap`
     resamplings of the templates give each inner branch its support, in percent.
@@ -69,11 +83,25 @@ def derived_tree(
 
 
 def _compare(
-    X: Any, Y: Any, metric: Metric, threads: int | None, options: dict[str, Any]
+    X: Any, Y: Any, kernel: str | None, metric: Metric, threads: int | None, options: dict[str, Any]
 ) -> np.ndarray:
     rows = Records.from_python(X)
     columns = rows if Y is None else Records.from_python(Y)
     require_matrix(len(rows), len(columns))
+    sizes = options.pop("mismatches", None), options.pop("length", None)
+    if kernel is not None:
+        classical = Classical(kernel, Options(**options), *sizes)
+        if metric not in (Metric.similarity, Metric.derived):
+            raise ValueError(f"metric '{metric}' is for the default kernel: leave out one of them")
+        matrix = classical.matrix(columns, None if Y is None else rows, threads)
+        if metric is Metric.derived:
+            for row in matrix:  # In place, so that memory holds one matrix.
+                row[:] = metric.of(row, k=1, floor=0)
+            if Y is None:
+                np.fill_diagonal(matrix, 0)  # For zero responses too.
+        return matrix
+    if sizes != (None, None):
+        raise ValueError("mismatches needs kernel='mismatch', and length needs kernel='gapped'")
     targets = respond([Source.of(columns)], Options(**options), threads)
     queries = None if Y is None else respond_with([Source.of(rows)], targets.settings, threads)
     return Comparison(targets, queries, threads).matrix(metric)
