@@ -11,12 +11,14 @@ THREADS = 2
 SEQKERNEL = [sys.executable, "-m", "seqkernel"]
 
 
-def arguments(description, parts=(), data=True):
+def arguments(description, parts=(), data=True, flags=None):
     parser = argparse.ArgumentParser(description=description)
     if data:
         parser.add_argument("data", type=Path, help="the folder described in docs/benchmarks.md")
     if parts:
         parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    for flag, settings in (flags or {}).items():
+        parser.add_argument(flag, **settings)
     return parser.parse_args()
 
 
