@@ -18,6 +18,7 @@ from seqkernel.cli.compare import compare
 from seqkernel.cli.console import say, showing_notices
 from seqkernel.cli.embed import embed
 from seqkernel.cli.entropy import entropy
+from seqkernel.cli.explain import explain
 from seqkernel.cli.predict import predict
 from seqkernel.cli.train import train
 from seqkernel.cli.verify import verify
@@ -63,7 +64,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (compare, embed, train, predict, verify, entropy):
+for _command in (compare, embed, train, predict, explain, verify, entropy):
     app.command()(_guarded(_command))
 
 

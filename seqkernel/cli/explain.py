@@ -1,0 +1,156 @@
+"""`seqkernel explain`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from seqkernel.cli import flags
+from seqkernel.cli.console import progress, say
+
+if TYPE_CHECKING:
+    from seqkernel.core.alphabets import Alphabet
+    from seqkernel.core.records import Records
+    from seqkernel.io.reading import ReadOptions
+    from seqkernel.learning.explanation import Explanation
+
+
+def explain(
+    model: Annotated[
+        Path,
+        Argument(metavar="MODEL", show_default=False, readable=False, help="A file from train."),
+    ],
+    inputs: flags.Inputs,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="The scores, as .tsv or .csv.")
+    ] = None,
+    label: Annotated[
+        str | None,
+        Option(
+            "--class",
+            metavar="NAME",
+            help="What positive scores speak for. By default, of two classes the one named like "
+            "pos, or else the second; of more, each input's predicted class.",
+        ),
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="The inputs, highlighted: .png, .pdf or .svg.")
+    ] = None,
+    top_templates: Annotated[
+        Path | None, Option(metavar="FILE", help="The templates that matter most: .tsv or .csv.")
+    ] = None,
+    meme: Annotated[
+        Path | None, Option(metavar="FILE", help="DNA or protein motifs, in MEME's format.")
+    ] = None,
+    logos: Annotated[
+        Path | None, Option(metavar="FILE", help="The motifs as logos: .png, .pdf or .svg.")
+    ] = None,
+    top: Annotated[
+        int | None,
+        Option(min=1, metavar="K", help="At most K templates and motifs. By default, 50 and 5."),
+    ] = None,
+    variants: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            readable=False,
+            help="Altered inputs, paired by id or else in order. Writes how each changes the "
+            "prediction, instead of the scores of positions.",
+        ),
+    ] = None,
+    encoding: flags.Encoding = "utf-8",
+    id_column: flags.IdColumn = None,
+    text_column: flags.TextColumn = None,
+    threads: flags.Threads = None,
+) -> None:
+    """Say where a model's evidence is: positions, templates, motifs and variants."""
+    from seqkernel.cli.files import check_outputs
+    from seqkernel.core.alphabets import Alphabet
+    from seqkernel.core.notices import counted, notify
+    from seqkernel.core.records import distinct_ids
+    from seqkernel.io.figures import check_figure_path, write_figure
+    from seqkernel.io.matrices import table_format, write_table
+    from seqkernel.io.meme import write_meme
+    from seqkernel.io.models import load_model
+    from seqkernel.io.reading import ReadOptions
+    from seqkernel.learning.explanation import Explanation, molecular_alphabet
+
+    with flags.usage_errors():
+        table_format(output)
+        table_format(top_templates)
+        for picture in filter(None, (plot, logos)):
+            check_figure_path(picture)
+    read = [model, *inputs, *filter(None, [variants])]
+    check_outputs([output, plot, top_templates, meme, logos], read)
+    fitted = load_model(model)._fitted()
+    if not isinstance(fitted.encoding, Alphabet):
+        raise ValueError("the model is for arrays of numbers, not strings: use it from Python")
+    if meme or logos:
+        molecular_alphabet(fitted)
+    options = ReadOptions(encoding, id_column=id_column, text_column=text_column)
+    records = _read(inputs, options, fitted.encoding)
+    if not variants:  # Pairing has to know that ids repeat.
+        records = replace(records, ids=distinct_ids(records.ids))
+
+    found = Explanation(fitted, records, label, threads)
+    mixed = label is None and fitted.classes is not None and len(fitted.classes) > 2
+    aim = "a higher value" if fitted.classes is None else f"the class {found.labels[0]}"
+    aim = "each one's predicted class" if mixed else aim
+    say(f"{counted(len(records), 'record')}: positive numbers speak for {aim}")
+    if variants:
+        header = ["id", "reference", "altered", "change", "class"]
+        changes = found.variants(_read([variants], options, fitted.encoding))
+        rows: Any = ((row.id, *row[2:], str(row.label)) for row in changes)
+    else:
+        header, rows = ["id", "position", "symbol", "score", "class"], _positions(found)
+    if plot or meme or logos or not variants:
+        with progress("explaining") as report:
+            found.positions = found._positions(report)
+
+    if top_templates:
+        write_table(
+            top_templates,
+            ["template", "match", "weight", "contribution", "class"][: 4 + mixed],
+            (
+                (row.template, row.match, row.weight, row.contribution, str(row.label))[: 4 + mixed]
+                for row in found.templates(top or 50)
+            ),
+        )
+    motifs = found.motifs(top or 5) if meme or logos else []
+    if (meme or logos) and not motifs:
+        notify("no motif stands out: explain more inputs of the class, or see --top-templates")
+    if meme:
+        write_meme(meme, motifs, "".join(fitted.encoding.symbols or ()))
+    if logos:
+        from seqkernel.plots.logos import logo_plot
+
+        write_figure(logos, logo_plot(motifs))
+    if plot:
+        from seqkernel.plots.highlights import highlight_plot
+
+        shown = found.ids, found.symbols, found.positions, found.outputs, found.labels
+        write_figure(plot, highlight_plot(*shown))
+    # Last, since `head` may cut it short.
+    write_table(output, header[: 4 + mixed], (row[: 4 + mixed] for row in rows))
+
+
+def _read(paths: Sequence[Path], options: "ReadOptions", alphabet: "Alphabet") -> "Records":
+    """With ids as they are written, since several variants may name one reference."""
+    from seqkernel.cli.examples import _joined
+    from seqkernel.cli.files import opened
+    from seqkernel.core.recognition import Evidence
+
+    with opened(paths, options) as sources, progress("reading"):
+        blocks = [block for source in sources for block in source.read()]
+    for block in blocks:  # They know their files, so a wrong one is refused by its name.
+        Evidence.of(block).require(alphabet)
+    return _joined(blocks)
+
+
+def _positions(found: "Explanation") -> Iterator[tuple[Any, ...]]:
+    parts = zip(found.ids, found.symbols, found.positions, found.labels, strict=True)
+    for name, symbols, scores, label in parts:
+        yield from zip(repeat(name), count(1), symbols, scores.tolist(), repeat(str(label)))
