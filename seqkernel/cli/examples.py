@@ -46,6 +46,8 @@ def labelled(
     elif all(block.labels for block in blocks):
         labels = [label for block in blocks for label in block.labels or ()]
         y = targets(labels, records.ids, records.source)
+        if regression:
+            _refuse_total(records, y)
     else:
         y = np.repeat(_stems(paths, blocks, regression), [sum(map(len, file)) for file in files])
     return replace(records, ids=distinct_ids(records.ids)), y, found
@@ -59,6 +61,13 @@ def _joined(blocks: list[Records]) -> Records:
         all(block.molecular for block in blocks),
         first_few(list(dict.fromkeys(block.source for block in blocks))),
     )
+
+
+def _refuse_total(records: Records, y: np.ndarray) -> None:
+    """A spreadsheet's last row may be a sum, which would outweigh every real value."""
+    [text] = records.between(len(y) - 1, len(y)).texts()
+    if text.strip(": ").casefold() in ("", "total", "sum") and np.isclose(y[-1], y[:-1].sum()):
+        raise ValueError(f"{records.describe(-1)} is the total of the rows above: remove it")
 
 
 def _stems(paths: Sequence[Path], blocks: list[Records], regression: bool) -> list[str]:

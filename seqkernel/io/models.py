@@ -62,10 +62,11 @@ def save_model(estimator: Estimator, path: str | os.PathLike[str]) -> None:
             "expected a DerivedKernelClassifier or a DerivedKernelRegressor and then a path, "
             f"not a {type(estimator).__name__}"
         )
+    model = estimator._fitted()
     content = {
         "estimator": names[0],
         "arguments": {name: _stored(value) for name, value in estimator.get_params(False).items()},
-        "model": _stored(estimator._fitted()),
+        "model": _stored(model),
     }
     _estimator(content)  # What could not be loaded is not written.
     write_archive(Path(path), "model", _VERSION, content)

@@ -17,7 +17,7 @@ _MANY = 10  # Up to so many distinct labels can always be classes, if they are w
 
 def as_classes(labels: Sequence[str], ids: Sequence[str], source: str) -> np.ndarray:
     """The labels as an array. `source` is where they came from, for messages."""
-    labels = [unicodedata.normalize("NFC", label) for label in labels]
+    labels = [" ".join(unicodedata.normalize("NFC", label).split()) for label in labels]
     _require_present(labels, ids, source)
     classes = list(dict.fromkeys(labels))
     if len(classes) < 2:
