@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from seqkernel import entropy as entropy
+    from seqkernel.core.images import resampling as resampling
     from seqkernel.core.notices import Notice as Notice
     from seqkernel.core.response import NeuralResponse as NeuralResponse
     from seqkernel.io.models import load_model as load_model
@@ -39,6 +40,7 @@ _HOMES = {
     "check_invariance": "theory.invariance",
     "distinguishing_templates": "theory.strings",
     "explain": "learning.explanation",
+    "resampling": "core.images",
     "occurs": "theory.strings",
     "verify_theorem": "theory.checker",
 }

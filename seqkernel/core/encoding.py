@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqkernel.core.alphabets import KINDS, Alphabet
+from seqkernel.core.images import on_common_grid
 from seqkernel.core.inputs import Inputs
 from seqkernel.core.notices import notify_unknown
 from seqkernel.core.recognition import Evidence
@@ -16,10 +17,14 @@ from seqkernel.loops.letters import count_nonzero
 
 @dataclass(frozen=True)
 class Numbers:
-    """Stands in for the alphabet of signals and images. With `levels`, values are letters."""
+    """Stands in for the alphabet of signals and images. With `levels`, values are letters.
+
+    With a `shape`, images are resampled to it.
+    """
 
     ndim: int
     levels: tuple[float, ...] | None = None
+    shape: tuple[int, ...] | None = None
 
     @property
     def size(self) -> int | None:
@@ -29,7 +34,7 @@ class Numbers:
         if arrays.shapes.shape[1] != self.ndim:
             raise ValueError(f"expected {self.ndim}-D inputs, not {arrays.shapes.shape[1]}-D ones")
         if self.levels is None:
-            return arrays
+            return arrays if self.shape is None else on_common_grid(arrays, self.shape)
         levels = np.array(self.levels)
         places = np.searchsorted(levels, arrays.values).clip(max=len(levels) - 1)
         codes = np.where(levels[places] == arrays.values, places + 1, 0)

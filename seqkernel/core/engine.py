@@ -9,13 +9,20 @@ import numpy as np
 
 from seqkernel.core.domains import Grid
 from seqkernel.core.inputs import Inputs
-from seqkernel.core.kernels import FirstKernel, InnerProduct, Letterwise, Matcher, normalised
+from seqkernel.core.kernels import (
+    FirstKernel,
+    InnerProduct,
+    Letterwise,
+    Matcher,
+    Unnormalised,
+    normalised,
+)
 from seqkernel.core.layers import Layer
 from seqkernel.core.machine import in_threads
 from seqkernel.core.notices import notify
 from seqkernel.core.patches import factors, pitch_of
 from seqkernel.core.tables import ScoreTables
-from seqkernel.core.windows import Windows, blocks_of_windows
+from seqkernel.core.windows import Windows, blocks_of_windows, window_counts
 from seqkernel.loops import dense
 
 _BLOCK_SCORES = 1 << 19  # Of one layer, so that they are pooled while still in the cache.
@@ -31,6 +38,13 @@ class Architecture:
     kernel: FirstKernel
     layers: tuple[Layer, ...]
     dtype: np.dtype
+    normalize: bool = True  # Whether derived kernels are, before they are matched with.
+
+    def __post_init__(self) -> None:
+        if self.layers[0].extends:
+            raise ValueError("the smallest patch needs templates")
+        if self.layers[-1].extends and self.domain.group:
+            raise ValueError("a group is pooled over, so the largest patch needs templates")
 
 
 class Engine:
@@ -39,20 +53,41 @@ class Engine:
     def __init__(self, architecture: Architecture) -> None:
         self.architecture = architecture
         self.layers = architecture.layers
-        self._kernels = [architecture.kernel] + [InnerProduct()] * (len(self.layers) - 1)
         self._shifts = [
             layer.patch.translations(above.patch, layer.stride)
             for layer, above in pairwise(self.layers)
         ]
         self._factors = [factors(shifts) for shifts in self._shifts]
-        self._matchers: list[Matcher] = []
-        self._blank_templates: list[np.ndarray] = []
+        self._kernels: dict[int, FirstKernel] = {}
+        self._matchers: dict[int, Matcher] = {}
+        self._blank_templates: dict[int, np.ndarray] = {}
+        self._widths = [len(self.layers[0].patch)]  # Of what each layer sees of a patch.
+        kernel, measure = architecture.kernel, 1.0
         for m, layer in enumerate(self.layers):
+            if layer.extends:
+                spread = len(self._shifts[m]) if m < len(self._shifts) else 1
+                self._widths.append(self._widths[m] * spread)
+                continue
+            if m > 0:
+                plain = Unnormalised(measure, layer.gamma is not None)
+                kernel = InnerProduct() if architecture.normalize else plain
             templates = self.encode(m, layer.templates)
-            self._matchers.append(self._kernels[m].against(templates, architecture.dtype))
-            self._blank_templates.append(self._kernels[m].blank(templates))
-        if len(self.layers) > 1:
-            self._check_resolution(templates)
+            self._kernels[m], self._blank_templates[m] = kernel, kernel.blank(templates)
+            self._matchers[m] = kernel.against(templates, architecture.dtype)
+            self._widths.append(len(templates))
+            measure = 1 / len(templates)
+            if 0 < m == len(self.layers) - 1 and (layer.templates != layer.templates[0]).any():
+                self._check_resolution(templates)
+
+    def width(self, inputs: Inputs) -> int:
+        """The length of a response."""
+        top = self.layers[-1]
+        if not top.extends:
+            return len(top.templates)
+        if (inputs.shapes != inputs.shapes[0]).any():
+            raise ValueError("where the largest patch has no templates, inputs must be of one size")
+        view = self.architecture.domain.unfold(inputs.between(0, 1), top.patch.extent)
+        return self._widths[-1] * int(window_counts(view, top.patch, top.stride).prod())
 
     def respond(self, inputs: Inputs, threads: int | None = None) -> np.ndarray:
         """The normalised neural response of each input, one to a row."""
@@ -61,7 +96,9 @@ class Engine:
     def pooled(self, inputs: Inputs, threads: int | None = None) -> np.ndarray:
         """The response before it is normalised."""
         top = self.layers[-1]
-        totals = np.zeros((len(inputs), len(top.templates)), self.architecture.dtype)
+        totals = np.zeros((len(inputs), self.width(inputs)), self.architecture.dtype)
+        if top.extends:
+            return self._side_by_side(inputs, totals, threads)
         counts = np.zeros(len(inputs), np.int64)
         work = self._scan or self._pool_block
         blocks = self.blocks(inputs, _BLOCK_COMPARISONS if self._scan else _BLOCK_SCORES)
@@ -73,12 +110,26 @@ class Engine:
             counts[block.owners] += np.diff(block.bounds)
         return top.pooling.finish(totals, counts[:, None])
 
+    def _side_by_side(self, inputs: Inputs, out: np.ndarray, threads: int | None) -> np.ndarray:
+        def work(block: Windows) -> np.ndarray:
+            return self._seen(len(self.layers) - 1, block.values, block.pitch, block.origins())
+
+        flat, done = out.reshape(-1), 0
+        for part in in_threads(work, self.blocks(inputs), threads):
+            flat[done : done + part.size] = part.reshape(-1)
+            done += part.size
+        return out
+
     def blocks(self, inputs: Inputs, scores: int = _BLOCK_SCORES) -> Iterator[Windows]:
         """The top layer's transformations, in blocks with about so many scores a layer."""
         top = self.layers[-1]
-        widest = max(max(layer.templates.shape) for layer in self.layers)
+        widest = max(self._widths)
         # A block shares lower patches between its windows, so it should be much wider than one.
-        budget = max(scores // widest // top.stride, 8 * top.patch.extent[0] // top.stride, 64)
+        budget = max(
+            scores // widest // top.stride**top.patch.mask.ndim,
+            8 * top.patch.extent[0] // top.stride,
+            64,
+        )
         for view in self.architecture.domain.views(inputs, top.patch.extent):
             yield from blocks_of_windows(view, top.patch, top.stride, min(budget, 1 << 18))
 
@@ -87,7 +138,7 @@ class Engine:
         if m == 0:
             return patches
         mask = self.layers[m].patch.mask
-        step = max(1, 8 * _BLOCK_SCORES // (mask.size * len(self.layers[m - 1].templates)))
+        step = max(1, 8 * _BLOCK_SCORES // (mask.size * max(self._widths)))
 
         def work(start: int) -> np.ndarray:
             boxes = self.layers[m].patch.boxed(patches[start : start + step])
@@ -112,6 +163,9 @@ class Engine:
         """The patches of layer m: bare values at the bottom, C_(m-1) above."""
         if m == 0:
             return dense.gather(values, origins, self.layers[0].patch.points @ pitch)
+        if self.layers[m - 1].extends:
+            inner, members = dense.compose(origins, self._shifts[m - 1] @ pitch)
+            return self._seen(m - 1, values, pitch, inner)[members].reshape(len(origins), -1)
         pooling = self.layers[m - 1].pooling
         passes = []
         for shifts in self._factors[m - 1]:
@@ -125,8 +179,8 @@ class Engine:
     def _check_resolution(self, responses: np.ndarray) -> None:
         """Each layer about squares the gaps 1 - K of the one below, until rounding hides them."""
         top = self.layers[-1]
-        rows = normalised(responses[~self._blank_templates[-1]])
-        if len(rows) < 2 or (top.templates == top.templates[0]).all():
+        rows = normalised(responses[responses.any(axis=1)])
+        if len(rows) < 2:
             return
         gap = np.square(rows - rows[0]).sum(axis=1).max() / 2 * max(2 * (top.gamma or 0), 1)
         if gap**2 < np.finfo(self.architecture.dtype).eps:

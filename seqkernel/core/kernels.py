@@ -43,6 +43,25 @@ class InnerProduct(FirstKernel):
         return lambda patches: normalised(patches.astype(dtype, copy=False)) @ transposed
 
 
+@dataclass(frozen=True)
+class Unnormalised(FirstKernel):
+    """The derived kernel K as the Appendix has it or, for its Gaussian, 1 - d²/2 by that K."""
+
+    measure: float  # Of one template of the layer below.
+    as_distance: bool
+
+    def against(self, templates: np.ndarray, dtype: np.dtype) -> Matcher:
+        def scores(patches: np.ndarray) -> np.ndarray:
+            products = patches @ templates.T
+            if self.as_distance:
+                products -= (
+                    np.add.outer(*(np.square(x).sum(axis=1) for x in (patches, templates))) / 2
+                )
+            return products * self.measure + self.as_distance
+
+        return scores
+
+
 @dataclass(frozen=True, eq=False)
 class Letterwise(FirstKernel):
     """The mean over positions of a kernel on letters: by default the share that match."""

@@ -52,13 +52,21 @@ class Pooling:
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Slides `patch` by `stride` over the next patch, or over the input if there is none."""
+    """Slides `patch` by `stride` over the next patch, or over the input if there is none.
+
+    Without templates it is the extension step (19): it lays the responses of its patches side by
+    side, where other layers match and pool them.
+    """
 
     patch: Patch
     templates: np.ndarray  # (templates, points of the patch)
     stride: int = 1
     pooling: Pooling = Pooling()
     gamma: float | None = None  # Scores become exp(-gamma d^2), with the distance d of eq. (6).
+
+    @property
+    def extends(self) -> bool:
+        return len(self.templates) == 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.stride, Integral) or self.stride < 1:

@@ -1,5 +1,6 @@
 """Patches: finite sets of grid points, and the translations of one inside another."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -20,12 +21,15 @@ class Patch:
 
     @classmethod
     def of(cls, spec: Any, ndim: int) -> "Patch":
-        """A patch from a side length, or from a mask of 0 and 1 (a string or an array)."""
+        """A patch from a side length, a disc such as "disc7", or a mask of 0 and 1."""
         if isinstance(spec, Integral):
             if int(spec) < 1:
                 raise ValueError(f"a patch needs a size of at least 1, not {spec}")
             return cls(np.ones((int(spec),) * ndim, bool))
-        if isinstance(spec, str):
+        if isinstance(spec, str) and (disc := re.fullmatch(r"disc([1-9]\d{0,3})", spec)):
+            side = int(disc[1])
+            spec = np.square(np.indices((side,) * ndim) - (side - 1) / 2).sum(axis=0) <= side**2 / 4
+        elif isinstance(spec, str):
             spec = ["01".find(digit) for digit in spec]
         mask = np.asarray(spec)
         if mask.ndim != ndim or not np.isin(mask, (0, 1)).all() or not mask.any():

@@ -12,6 +12,7 @@ from seqkernel.core.alphabets import Alphabet
 from seqkernel.core.domains import Grid, domain_for
 from seqkernel.core.encoding import Encoding, encoded, encoding_for, gathered
 from seqkernel.core.engine import Architecture
+from seqkernel.core.image_kernels import Features
 from seqkernel.core.inputs import Inputs
 from seqkernel.core.kernels import ExactMatch, FirstKernel, InnerProduct, Letterwise, UserKernel
 from seqkernel.core.layers import Layer, Pooling
@@ -34,6 +35,8 @@ class Recipe:
     group: Any = None
     circular: bool = False
     dtype: Any = None
+    kmeans: bool = False
+    normalize: bool = True
 
     def fit(self, items: Any, rng: np.random.Generator) -> tuple[Encoding, Architecture]:
         data = gathered(items)
@@ -60,17 +63,19 @@ class Recipe:
             _for_each_layer(name, getattr(self, name), len(patches))
             for name in ("templates", "stride", "pooling", "gamma")
         )
-        layers = tuple(
-            Layer(patch, _templates(kind, patch, encoding, domain, inputs, rng), step, pool, gamma)
-            for patch, kind, step, pool, gamma in zip(
-                patches, kinds, strides, map(Pooling, poolings), gammas, strict=True
-            )
-        )
+        kernel = _first_kernel(self.kernel, encoding, patches[0])
         drawn = any(isinstance(kind, Real) for kind in kinds)
+        templates = [
+            _learned(kind, kernel, patch, inputs, rng)
+            if self.kmeans and patch is patches[0]
+            else _templates(kind, patch, encoding, domain, inputs, rng)
+            for patch, kind in zip(patches, kinds, strict=True)
+        ]
+        layers = tuple(map(Layer, patches, templates, strides, map(Pooling, poolings), gammas))
         dtype = np.dtype(self.dtype or (np.float32 if drawn else np.float64))
         if dtype not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, not {dtype}")
-        return Architecture(domain, _first_kernel(self.kernel, encoding, patches[0]), layers, dtype)
+        return Architecture(domain, kernel, layers, dtype, bool(self.normalize))
 
 
 def presented(values: np.ndarray, patch: Patch, encoding: Encoding) -> Any:
@@ -103,6 +108,8 @@ def _templates(
     inputs: Inputs,
     rng: np.random.Generator,
 ) -> np.ndarray:
+    if kind is None:
+        return np.empty((0, len(patch)), inputs.values.dtype)
     if isinstance(kind, list | tuple | np.ndarray):
         return sources.given(kind, patch, encoding)
     if isinstance(kind, Integral) and int(kind) > 0:
@@ -117,6 +124,17 @@ def _templates(
     )
 
 
+def _learned(
+    count: Any, kernel: FirstKernel, patch: Patch, inputs: Inputs, rng: np.random.Generator
+) -> np.ndarray:
+    if isinstance(count, Integral) and int(count) > 0:
+        if isinstance(kernel, InnerProduct):
+            return sources.learned(inputs, patch, int(count), np.asarray, rng)
+        if isinstance(kernel, Features) and kernel.name == "centred":
+            return sources.learned(inputs, patch, int(count), kernel.of, rng)
+    raise ValueError("kmeans needs a count of templates, and the kernel 'inner' or 'centred'")
+
+
 def _first_kernel(kernel: Any, encoding: Encoding, patch: Patch) -> FirstKernel:
     if callable(kernel):
         return UserKernel(kernel, partial(presented, patch=patch, encoding=encoding))
@@ -124,10 +142,11 @@ def _first_kernel(kernel: Any, encoding: Encoding, patch: Patch) -> FirstKernel:
     if encoding.size is None:
         if kernel is None or name == "inner":
             return InnerProduct()
-    elif kernel is None or name in ("matches", "inner"):  # The inner product of one-hot letters.
+        return Features(name, patch)
+    if kernel is None or name in ("matches", "inner"):  # The inner product of one-hot letters.
         return Letterwise()
-    elif name == "exact":
+    if name == "exact":
         return ExactMatch()
-    elif isinstance(encoding, Alphabet):
+    if isinstance(encoding, Alphabet):
         return Letterwise(letter_kernel(kernel, encoding))
-    raise ValueError(f"kernel {name!r} is not one for arrays: 'inner', 'matches', 'exact'")
+    raise ValueError(f"kernel {name!r} is not one for listed values: use 'matches' or 'exact'")

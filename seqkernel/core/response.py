@@ -25,18 +25,20 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
     ----------
     patches
         The nested patches, smallest first. The top layer is the whole input. Each is a side length
-        or a mask: a string such as ``"1101"``, or an array of 0 and 1.
+        or a mask: a string such as ``"1101"`` or ``"disc7"``, or an array of 0 and 1.
     templates
         A count, sampled from the data; ``"exhaustive"``; a share up to ``1.0`` of the data's
-        distinct patches, sampled by hash; or a list of templates for each patch.
+        distinct patches, sampled by hash; or a list of templates for each patch. None is the
+        Appendix's extension step: that patch's responses are laid side by side, and not pooled.
     alphabet
         ``"dna"``, ``"protein"``, ``"text"``, ``"words"``, or the symbols. By default it is
         recognised from the data.
     kernel
         The first kernel: ``"matches"``, the share of matching positions and the default for
         strings; ``"exact"``; a substitution matrix or its name, such as ``"blosum62"``;
-        ``"inner"``, the normalised inner product and the default for arrays; or a function of two
-        patches. With one patch and ``"exact"``, the responses of strings are a sparse matrix.
+        ``"inner"``, the normalised inner product and the default for arrays; ``"centred"``,
+        ``"histogram"`` or ``"rings"`` for images; or a function of two patches.
+        With one patch and ``"exact"``, the responses of strings are a sparse matrix.
     stride
         The step of the patch's translations.
     pooling
@@ -44,9 +46,15 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
     gamma
         If given, a score K becomes the Gaussian ``exp(-gamma * 2 * (1 - K))`` before pooling.
     group
-        ``"reversal"`` or ``"reverse-complement"``: the top layer also pools over that.
+        What the top layer also pools over: ``"reversal"`` or ``"reverse-complement"``; for images
+        ``"mirror"``, ``"reflections"``, ``"quarter-turns"`` or ``"square"``; or a list of
+        functions of an array, such as `resampling` gives.
     circular
         Whether the end of a string meets its start.
+    kmeans
+        Whether the smallest patch's templates are centres of k-means, and not a sample. For images.
+    normalize
+        False leaves the derived kernels between the layers unnormalised, as the Appendix does.
     dtype
         By default float32 if any templates are sampled, and otherwise float64.
     n_jobs
@@ -78,6 +86,8 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
         gamma: Any = None,
         group: Any = None,
         circular: bool = False,
+        kmeans: bool = False,
+        normalize: bool = True,
         dtype: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -91,6 +101,8 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
         self.gamma = gamma
         self.group = group
         self.circular = circular
+        self.kmeans = kmeans
+        self.normalize = normalize
         self.dtype = dtype
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -113,7 +125,7 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
             rows = self._engine.respond(inputs, self.n_jobs)
             blank = np.diff(rows.indptr) == 0
         else:
-            size = len(inputs) * len(self._architecture.layers[-1].templates)
+            size = len(inputs) * self._engine.width(inputs)
             require_memory(size * self._architecture.dtype.itemsize, "the result", "pass fewer")
             rows = self._engine.respond(inputs, self.n_jobs)
             blank = ~rows.any(axis=1)

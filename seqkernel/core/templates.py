@@ -1,5 +1,6 @@
 """Where templates come from. Each function gives them one to a row, as values on the patch."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,16 @@ from seqkernel.core.domains import Grid
 from seqkernel.core.encoding import Encoding, encoded
 from seqkernel.core.exact import ExactLayer
 from seqkernel.core.inputs import Inputs, bounds_of
+from seqkernel.core.kernels import normalised
+from seqkernel.core.machine import in_threads
 from seqkernel.core.patches import Patch
 from seqkernel.core.windows import blocks_of_windows, window_counts
 from seqkernel.loops.dense import gather
 
 MOST_EXHAUSTIVE = 1 << 24
 _DRAWS = 16
+_SAMPLES_A_CENTRE = 200
+_ROUNDS = 10
 
 
 def exhaustive(patch: Patch, letters: int, dtype: np.dtype) -> np.ndarray:
@@ -65,6 +70,30 @@ def sampled(inputs: Inputs, patch: Patch, count: int, rng: np.random.Generator) 
     if len(choices) == 0:
         raise ValueError("every patch of the inputs is blank or unknown, so none can be a template")
     return choices[rng.integers(len(choices), size=count)]
+
+
+def learned(
+    inputs: Inputs,
+    patch: Patch,
+    count: int,
+    features: Callable[[np.ndarray], np.ndarray],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Centres of spherical k-means on sampled patches. `features` must be a projection."""
+    drawn = features(sampled(inputs, patch, _SAMPLES_A_CENTRE * count, rng).astype(np.float32))
+    drawn = normalised(drawn[drawn.any(axis=1)])
+    if len(drawn) == 0:
+        raise ValueError("every patch of the inputs is flat, so none can be a template")
+    centres = drawn[rng.integers(len(drawn), size=count)]
+    parts = np.array_split(drawn, -(-len(drawn) * count // (1 << 20)))
+    for _ in range(_ROUNDS):
+        nearest = in_threads(lambda part: (part @ centres.T).argmax(axis=1), parts, 1)  # noqa: B023
+        owners = np.concatenate(list(nearest))
+        sums = np.stack([np.bincount(owners, column, count) for column in drawn.T], axis=1)
+        lonely = ~sums.any(axis=1)
+        sums[lonely] = drawn[rng.integers(len(drawn), size=np.count_nonzero(lonely))]
+        centres = normalised(sums.astype(np.float32))
+    return centres
 
 
 def hashed(inputs: Inputs, domain: Grid, patch: Patch, fraction: float) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 
 from seqkernel.core.alphabets import Alphabet
 from seqkernel.core.domains import domain_for
-from seqkernel.core.encoding import Encoding
+from seqkernel.core.encoding import Encoding, Numbers
 from seqkernel.core.exact import ExactLayer
+from seqkernel.core.image_recipes import image_recipe
 from seqkernel.core.inputs import Inputs
 from seqkernel.core.patches import Patch
 from seqkernel.core.recipes import Recipe
@@ -17,6 +18,7 @@ from seqkernel.learning.members import DenseMember, ExactMember, Member, SparseR
 
 _RIDGES = (0.1, 0.5, 2.5)
 _NOISY_RIDGES = (0.3, 1.5, 7.5)  # A maximum rests on one window, where a mean rests on all.
+_IMAGE_RIDGES = (0.03, 0.15, 0.75)
 
 # Spaced patches, none the mirror image of another, since both strands are read.
 _LONG_MASKS = (
@@ -78,7 +80,7 @@ Plan = DensePlan | ExactPlan
 
 def plans_for(encoding: Encoding, inputs: Inputs, wishes: Wishes) -> list[Plan]:
     if not isinstance(encoding, Alphabet):
-        raise ValueError("expected strings")
+        return _for_images(encoding, len(inputs), wishes)
     group = "reverse-complement" if encoding.kind == "dna" and wishes.both_strands else None
     if wishes.patches is not None:
         return [_as_wished(encoding, group, wishes)]
@@ -102,6 +104,19 @@ def plans_for(encoding: Encoding, inputs: Inputs, wishes: Wishes) -> list[Plan]:
         exact = [(1, 2, "101", "1001", "10001", 3)]
         tolerant = [dense(16, 4096, 0.3, "max"), dense(10, 4096, 0.4, "max")]
     return [*(ExactPlan(encoding, patches, group) for patches in exact), *tolerant]
+
+
+def _for_images(grid: Numbers, count: int, wishes: Wishes) -> list[Plan]:
+    kernel = "centred" if wishes.kernel is None else wishes.kernel
+    if wishes.patches is not None:
+        templates = 500 if wishes.templates is None else wishes.templates
+        recipe = Recipe(wishes.patches, templates, None, kernel, gamma=2.0, dtype="f4")
+        return [DensePlan(grid, recipe, _IMAGE_RIDGES)]
+    templates = 192 if wishes.templates is None else wishes.templates
+    return [
+        DensePlan(grid, image_recipe(grid, templates, share, kernel), _IMAGE_RIDGES)
+        for share in (0.2, 0.32)
+    ]
 
 
 def _for_text(alphabet: Alphabet) -> list[Plan]:

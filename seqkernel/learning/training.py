@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from seqkernel.core.alphabets import Alphabet
 from seqkernel.core.encoding import Encoding, checked, encoded, encoding_for
 from seqkernel.core.groups import reverse_complement
+from seqkernel.core.image_recipes import common_grid
 from seqkernel.core.inputs import Inputs
 from seqkernel.core.machine import in_threads
 from seqkernel.core.notices import counted, first_few, notify, notify_blank
@@ -74,6 +75,8 @@ def train(
 
 
 def _encoding(data: Records | Inputs, wishes: Wishes) -> Encoding:
+    if isinstance(data, Inputs) and wishes.alphabet is None:
+        return common_grid(data)
     encoding = encoding_for(data, wishes.alphabet, discrete=False)
     if wishes.fold_case and isinstance(encoding, Alphabet) and isinstance(data, Records):
         folded = replace(encoding, symbols=None, fold_case=True)
