@@ -115,6 +115,7 @@ def test_a_classifier_keeps_its_scores_and_arguments(items, arguments, tmp_path)
         (IMAGES, Recipe((3, 5), 6, stride=[1, 2], pooling=["rms", 3.0], group="square")),
         (IMAGES, Recipe([[[0, 1], [1, 1]]], 6, group="mirror", dtype=np.float64)),
         (IMAGES.round(), Recipe(2, "exhaustive", kernel="exact", group="quarter-turns")),
+        (IMAGES, Recipe((3, 5, 7), [4, None, 6], kernel="rings", normalize=False)),
         (IMAGES[:, 0], Recipe(3, 6, group="reversal", circular=True)),
         (DNA, Recipe((3, 9), 32, gamma=[np.float64(1.1), 1.1], pooling="mean")),
     ],
@@ -124,6 +125,12 @@ def test_any_architecture_keeps_its_scores(items, recipe, tmp_path):
     scores = estimator.predict(items)
     assert np.ptp(scores) > 0
     assert reloaded(estimator, tmp_path).predict(items).tobytes() == scores.tobytes()
+
+
+def test_an_image_classifier_keeps_its_grid(tmp_path):
+    estimator = DerivedKernelClassifier(templates=4).fit(IMAGES, TWO[:8])
+    scores = reloaded(estimator, tmp_path).decision_function(IMAGES[:, 1:])
+    assert scores.tobytes() == estimator.decision_function(IMAGES[:, 1:]).tobytes()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,17 @@ from seqkernel.core.domains import Circle, Grid, domain_for
 from seqkernel.core.encoding import Encoding, Numbers
 from seqkernel.core.exact import ExactLayer
 from seqkernel.core.groups import group_of
+from seqkernel.core.image_kernels import Features
+from seqkernel.core.inputs import Inputs
 from seqkernel.core.kernels import ExactMatch, FirstKernel, Letterwise
 from seqkernel.core.layers import Layer
+from seqkernel.core.windows import window_counts
 from seqkernel.io.archives import checked_array
 from seqkernel.learning.members import DenseMember, ExactMember
 from seqkernel.learning.model import Model
 
 _FLOATS = "float32 float64"
-_LONGEST_STRIDE = 1 << 24  # So that no offset overflows.
+_LARGEST = 1 << 24  # Of a stride and of a common grid, so that no offset overflows.
 
 GROUPS = {
     name: group_of(name, encoding)
@@ -73,6 +76,9 @@ def _reads(encoding: Encoding) -> tuple[type, int]:
 def _check_encoding(encoding: Encoding) -> None:
     if isinstance(encoding, Numbers):
         _require(encoding.ndim >= 1, "inputs need at least one dimension")
+        if (shape := encoding.shape) is not None:
+            _require(len(shape) == encoding.ndim == 2, "only images have a common grid")
+            _require(min(shape) > 0 and math.prod(shape) <= _LARGEST, "the grid is out of range")
         if encoding.levels is not None:
             levels = checked_array(np.array(encoding.levels, float), "levels", _FLOATS, None)
             _require(len(levels) and (np.diff(levels) > 0).all(), "the levels are not in order")
@@ -94,7 +100,7 @@ def _check_sliding(layer: Layer | ExactLayer, encoding: Encoding) -> None:
     mask = checked_array(layer.patch.mask, "patch", "bool", *[None] * _reads(encoding)[1])
     edges = (mask.take(end, axis) for axis in range(mask.ndim) for end in (0, -1))
     _require(mask.size and all(edge.any() for edge in edges), "a patch does not fill its box")
-    _require(1 <= layer.stride <= _LONGEST_STRIDE, "a stride is out of range")
+    _require(1 <= layer.stride <= _LARGEST, "a stride is out of range")
 
 
 def _exact_width(member: ExactMember) -> int:
@@ -114,21 +120,29 @@ def _exact_width(member: ExactMember) -> int:
 
 def _dense_width(member: DenseMember) -> int:
     architecture, encoding = member.architecture, member.encoding
-    _require(architecture.layers, "an architecture has no layer")
     _check_domain(architecture.domain, encoding)
-    _check_kernel(architecture.kernel, encoding)
+    _check_kernel(architecture.kernel, architecture.layers[0], encoding)
     for layer in architecture.layers:
         _check_sliding(layer, encoding)
         _require(layer.gamma is None or math.isfinite(layer.gamma), "gamma is not finite")
         _check_templates(layer, encoding)
-    for layer, above in pairwise(architecture.layers):
-        layer.patch.translations(above.patch, layer.stride)  # It refuses a misfit.
-    width = len(architecture.layers[-1].templates)
+    width = 0
+    for layer, above in zip_longest(architecture.layers, architecture.layers[1:]):
+        if above:
+            places = len(layer.patch.translations(above.patch, layer.stride))  # Or it refuses.
+        elif layer.extends:
+            grid = getattr(encoding, "shape", None)
+            _require(grid, "a top layer without templates needs a common grid")
+            image = Inputs(np.empty(0), np.array([grid]))
+            places = int(window_counts(image, layer.patch, layer.stride).prod())
+        width = width * places if layer.extends else len(layer.templates)
     checked_array(member.centre, "centre", architecture.dtype.name, width)
     return width
 
 
-def _check_kernel(kernel: FirstKernel, encoding: Encoding) -> None:
+def _check_kernel(kernel: FirstKernel, first: Layer, encoding: Encoding) -> None:
+    if isinstance(kernel, Features):
+        _require(np.array_equal(kernel.patch.mask, first.patch.mask), "a kernel has another patch")
     if isinstance(kernel, Letterwise | ExactMatch):
         _require(encoding.size, "a kernel on letters needs an alphabet")
     if isinstance(kernel, Letterwise) and kernel.letters is not None:
@@ -140,8 +154,7 @@ def _check_kernel(kernel: FirstKernel, encoding: Encoding) -> None:
 def _check_templates(layer: Layer, encoding: Encoding) -> None:
     dtypes = _FLOATS if encoding.size is None else "uint8 uint32"
     templates = checked_array(layer.templates, "templates", dtypes, None, len(layer.patch))
-    _require(len(templates), "a layer has no templates")
     if encoding.size is None:
         _require(isinstance(encoding, Numbers), "listed templates need a list of symbols")
     else:
-        _require(templates.max() <= encoding.size, "a template is not of the alphabet")
+        _require(templates.max(initial=0) <= encoding.size, "a template is not of the alphabet")

@@ -14,6 +14,7 @@ from seqkernel.core.domains import Circle, Grid
 from seqkernel.core.encoding import Numbers
 from seqkernel.core.engine import Architecture
 from seqkernel.core.exact import ExactLayer
+from seqkernel.core.image_kernels import Features
 from seqkernel.core.kernels import ExactMatch, InnerProduct, Letterwise, UserKernel
 from seqkernel.core.layers import Layer, Pooling
 from seqkernel.core.patches import Patch
@@ -46,6 +47,7 @@ _PARTS: dict[str, type] = {
     "inner-product": InnerProduct,
     "letterwise": Letterwise,
     "exact-match": ExactMatch,
+    "features": Features,
 }
 _NAMES = {part: name for name, part in _PARTS.items()}
 _GENERATORS = np.random.RandomState, np.random.Generator, np.random.BitGenerator
