@@ -118,7 +118,7 @@ class Explanation:
         domain = (first.architecture if isinstance(first, DenseMember) else first.layers[0]).domain
         inputs, found = encoded(self._data, alphabet), []
         for own, label in self._classes():
-            places = np.flatnonzero(own)
+            places = np.flatnonzero(own).tolist()
             codes, scores = [inputs[i] for i in places], [self.positions[i] for i in places]
             both_strands = reverse_complement in domain.group
             # The motif found first need not have the most evidence, so look for a few more.
@@ -180,7 +180,8 @@ class Explanation:
             progress(span[1] / len(self.ids))
             return [np.sum(parts, axis=0) for parts in zip(*readings, strict=True)]
 
-        spans = batches(self._sizes + 20, _BATCH)
+        dense = any(isinstance(member, DenseMember) for member in model.members)
+        spans = batches(self._sizes + 20, _BATCH if dense else 16 * _BATCH)
         return list(chain.from_iterable(in_threads(work, spans, self._threads)))
 
 

@@ -119,7 +119,8 @@ class _Search:
         kept = self._informative(counts)
         counts, points = counts[kept].astype(int), np.add.outer(sites, offsets[kept])
         # By the Bayesian information criterion, a matrix must earn its free parameters.
-        price = len(counts) * (len(self.letters) - 1) / 2 * np.log(len(sites))
+        columns = min(len(counts), 2 * self.sizes.half + 1)
+        price = columns * (len(self.letters) - 1) / 2 * np.log(len(sites))
         if len(counts) < self.sizes.seed or gain < price:
             return None
         evidence = float(self.scores[points].sum())
@@ -188,7 +189,7 @@ class _Search:
         return bits - np.maximum(by_chance, _LEAST_BITS)
 
     def _informative(self, counts: np.ndarray) -> slice:
-        """The run of columns with the greatest surplus. It never crosses an empty column."""
+        """The run of columns with the greatest surplus."""
         sums = np.append(0, self._surplus(counts).cumsum())
         stop = int(np.argmax(sums - np.minimum.accumulate(sums)))
         return slice(int(np.argmin(sums[: stop + 1])), stop)

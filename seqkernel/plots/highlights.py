@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,15 +40,16 @@ def highlight_plot(
     labels: Sequence[Any],
 ) -> Figure:
     """All inputs or those with the highest outputs, and of a long one its strongest stretch."""
-    shown = np.arange(len(ids))
+    shown, heading = list(range(len(ids))), counted(len(ids), "input")
     if len(ids) > _MOST_INPUTS:
         shown = _highest(outputs, labels)
+        heading = f"The {len(shown)} of {heading} with the highest outputs"
+        heading += ", class by class" if len(set(labels)) > 1 else ""
     room = max(_MOST_SYMBOLS, 12 // len(shown) * _COLUMNS)
     spans = [_strongest(scores[i], room) for i in shown]
     blocks = [_lines(texts[i], scores[i], span) for i, span in zip(shown, spans, strict=True)]
     cells = [cell for lines in blocks for line in lines for cell in line]
-    limit = max([abs(cell.score) for cell in cells], default=0) or 1.0
-    colours = ScalarMappable(Normalize(-limit, limit), "RdBu_r")
+    colours = ScalarMappable(Normalize(-1, 1), "RdBu_r")
     families, missing = _fonts_for("".join(cell.text for cell in cells))
     if missing:
         notify(
@@ -61,14 +62,17 @@ def highlight_plot(
 
     cut = [span.stop - span.start < len(texts[i]) for i, span in zip(shown, spans, strict=True)]
     height = sum(len(lines) + 1.7 for lines in blocks) + _TRACK * sum(cut)
-    figure, axes = _page(height, colours, len(shown), len(ids))
+    figure, axes = _page(height, colours, heading)
     y = 0.0
     for i, name, span, lines, partial in zip(shown, names, spans, blocks, cut, strict=True):
         title = f"{name}:  {outputs[i]:+.3g}"
         if labels[i] is not None:
             title += f" for {class_names[classes.index(str(labels[i]))]}"
+        # Each input has its own scale: in a long one the evidence is spread thinly.
+        limit = max([abs(cell.score) for line in lines for cell in line], default=0)
+        title += f";  darkest colour ±{limit:.2g}" if limit else ""
         if partial:
-            title += f"  (positions {span.start + 1:,} to {span.stop:,} of {len(texts[i]):,})"
+            title += f";  positions {span.start + 1:,} to {span.stop:,} of {len(texts[i]):,}"
         family = name_families + class_families
         axes.text(0, y + 0.6, title, size=9, va="center", family=family, parse_math=False)
         y += 1.2
@@ -76,22 +80,23 @@ def highlight_plot(
             _outline(axes, scores[i], span, y, colours)
             y += _TRACK
         for line in lines:
-            _draw(axes, line, y, colours, ["DejaVu Sans Mono", *families], missing)
+            scaled = [replace(cell, score=cell.score / (limit or 1)) for cell in line]
+            _draw(axes, scaled, y, colours, ["DejaVu Sans Mono", *families], missing)
             y += 1
         y += 0.5
     return figure
 
 
-def _highest(outputs: np.ndarray, labels: Sequence[Any]) -> np.ndarray:
+def _highest(outputs: np.ndarray, labels: Sequence[Any]) -> list[int]:
     """The classes take turns, so that one does not fill the page."""
     order = np.argsort(-outputs, kind="stable")
     classes, turns = np.array([str(label) for label in labels])[order], np.zeros(len(order))
     for name in np.unique(classes):
         turns[classes == name] = np.arange(np.count_nonzero(classes == name))
-    return order[np.argsort(turns, kind="stable")[:_MOST_INPUTS]]
+    return order[np.argsort(turns, kind="stable")[:_MOST_INPUTS]].tolist()
 
 
-def _page(lines: float, colours: ScalarMappable, shown: int, total: int) -> tuple[Figure, Axes]:
+def _page(lines: float, colours: ScalarMappable, heading: str) -> tuple[Figure, Axes]:
     """Axes whose units are cells and lines, under a key."""
     width, head = _MARGIN + _CELL * _COLUMNS + 0.2, 0.75
     height = head + _LINE * lines
@@ -101,11 +106,8 @@ def _page(lines: float, colours: ScalarMappable, shown: int, total: int) -> tupl
     axes.set_axis_off()
     key = figure.add_axes((1 - 2.9 / width, 1 - 0.42 / height, 2.6 / width, 0.12 / height))
     figure.colorbar(colours, key, orientation="horizontal")
-    key.tick_params(labelsize=7)
-    key.set_title("evidence against (blue) and for (red)", size=8, pad=4)
-    heading = counted(total, "input")
-    if shown < total:
-        heading = f"The {shown} of {heading} with the highest outputs"
+    key.set_xticks([-1, 0, 1], ["against", "0", "for"], size=8)
+    key.set_title("evidence, on each input's own scale", size=8, pad=4)
     figure.text(_MARGIN / width, 1 - 0.38 / height, heading, size=11)
     return figure, axes
 
