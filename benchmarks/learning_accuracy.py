@@ -1,5 +1,6 @@
 """Test scores of `DerivedKernelClassifier` at its defaults, on DNA, proteins and text."""
 
+import warnings
 from statistics import mean
 
 from harness import THREADS, arguments
@@ -9,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from seqkernel import DerivedKernelClassifier
+from seqkernel import DerivedKernelClassifier, Notice
 
 # Test AUCs on the same splits, which this script quotes and does not measure.
 LS_GKM = {"CTCF": 0.9754, "EP300": 0.9894, "SIN3A": 0.9085, "Pbde": 0.8714, "ZZZ3": 0.9594}
@@ -62,6 +63,7 @@ def text(data):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", Notice)
     parts = {part.__name__: part for part in (binding, scop, text)}
     options = arguments(__doc__, parts)
     for name in options.only:

@@ -24,7 +24,7 @@ def common_grid(images: Inputs) -> Numbers:
 
 
 def image_recipe(
-    grid: Numbers, templates: int, share: float = 0.2, kernel: str = "centred", gamma: float = 1.5
+    grid: Numbers, templates: int, share: float = 0.2, kernel: str = "centred", gamma: float = 2.0
 ) -> Recipe:
     """S1, C1 and the extension step of the Appendix, with the whole image as w.
 

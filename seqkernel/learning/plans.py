@@ -18,6 +18,8 @@ from seqkernel.learning.members import DenseMember, ExactMember, Member, SparseR
 
 _RIDGES = (0.1, 0.5, 2.5)
 _NOISY_RIDGES = (0.3, 1.5, 7.5)  # A maximum rests on one window, where a mean rests on all.
+_REMOTE_RIDGES = (2.0, 5.0, 12.0)  # Proteins of one class may have little in common.
+_MOST_CELLS = 1 << 27  # In the rows of a response to proteins.
 _IMAGE_RIDGES = (0.03, 0.15, 0.75)
 
 # Spaced patches, none the mirror image of another, since both strands are read.
@@ -49,6 +51,7 @@ class DensePlan:
     encoding: Encoding
     recipe: Recipe
     ridges: tuple[float, ...] = _RIDGES
+    doubtful: bool = False  # Kept only if it helps beyond doubt.
 
     def fit(
         self, inputs: Inputs, rng: np.random.Generator, threads: int | None
@@ -64,6 +67,7 @@ class ExactPlan:
     group: str | None = None
     by_rarity: bool = False
     ridges: tuple[float, ...] = _RIDGES
+    doubtful: bool = False  # Kept only if it helps beyond doubt.
 
     def fit(
         self, inputs: Inputs, rng: np.random.Generator, threads: int | None
@@ -85,25 +89,35 @@ def plans_for(encoding: Encoding, inputs: Inputs, wishes: Wishes) -> list[Plan]:
     if wishes.patches is not None:
         return [_as_wished(encoding, group, wishes)]
     if not encoding.molecular:
+        if wishes.kernel is not None or wishes.templates is not None:
+            raise ValueError("for text, kernel and templates apply to patches: give patches too")
         return _for_text(encoding)
     # Nearly every input must hold the patch, or its response would be zero.
     length = int(np.quantile(inputs.sizes[inputs.sizes > 0], 0.1, method="lower"))
     kernel = _first_kernel(encoding, wishes)
 
-    def dense(k: int, count: int, sharpness: float, pooling: str) -> DensePlan:
+    def dense(
+        k: int, count: int, sharpness: float, pooling: str, ridges: tuple[float, ...]
+    ) -> DensePlan:
         """`sharpness` is what one full mismatch takes off the logarithm of a score."""
         k = min(k, length)
         count = count if wishes.templates is None else wishes.templates
         recipe = Recipe(k, count, None, kernel, 1, pooling, sharpness * k / 2, group, dtype="f4")
-        return DensePlan(encoding, recipe, _NOISY_RIDGES if pooling == "max" else _RIDGES)
+        return DensePlan(encoding, recipe, ridges)
 
     if encoding.kind == "dna":
-        exact = [_LONG_MASKS, _SHORT_MASKS, (1, 2, 3, 4)]
-        tolerant = [dense(11, 2048, 1.1, "mean"), dense(15, 2048, 0.5, "max")]
-    else:
-        exact = [(1, 2, "101", "1001", "10001", 3)]
-        tolerant = [dense(16, 4096, 0.3, "max"), dense(10, 4096, 0.4, "max")]
-    return [*(ExactPlan(encoding, patches, group) for patches in exact), *tolerant]
+        return [
+            *(ExactPlan(encoding, masks, group) for masks in (_LONG_MASKS, _SHORT_MASKS)),
+            dense(11, 2048, 1.1, "mean", _RIDGES),
+            dense(15, 2048, 0.5, "max", _NOISY_RIDGES),
+            ExactPlan(encoding, (1, 2, 3, 4), group),
+        ]
+    count = int(np.clip(min(_MOST_CELLS // len(inputs), len(inputs.values) // 4), 1024, 16384))
+    return [
+        *(dense(k, count, 4.8 / k, "max", _REMOTE_RIDGES) for k in (16, 20)),
+        # Exact words tell near relatives best, and so flatter themselves in cross-validation.
+        ExactPlan(encoding, (1, 2, "101", "1001", "10001", 3), doubtful=True),
+    ]
 
 
 def _for_images(grid: Numbers, count: int, wishes: Wishes) -> list[Plan]:
@@ -115,7 +129,7 @@ def _for_images(grid: Numbers, count: int, wishes: Wishes) -> list[Plan]:
     templates = 192 if wishes.templates is None else wishes.templates
     return [
         DensePlan(grid, image_recipe(grid, templates, share, kernel), _IMAGE_RIDGES)
-        for share in (0.2, 0.32)
+        for share in (0.2, 0.26)
     ]
 
 

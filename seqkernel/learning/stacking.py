@@ -22,34 +22,60 @@ def equal_weights(models: int, classes: bool) -> np.ndarray:
 
 
 def stack(
-    held_out: np.ndarray, targets: np.ndarray, costs: np.ndarray, classes: bool
+    held_out: np.ndarray,
+    targets: np.ndarray,
+    costs: np.ndarray,
+    classes: bool,
+    doubtful: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A weight of at least 0 for each model, and an offset for each output.
 
     `held_out` is (rows, outputs, models). They minimise the log loss of classes, or else the
-    squared error.
+    squared error. The `doubtful` models get none unless they lower it by two standard errors.
     """
+    weights, offsets, losses = _minimise(held_out, targets, costs, classes)
+    if not doubtful.any():
+        return weights, offsets
+    fewer, other_offsets, other_losses = _minimise(
+        held_out[..., ~doubtful], targets, costs, classes
+    )
+    gains = (other_losses - losses) * costs
+    if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)):
+        return weights, offsets
+    weights[doubtful], weights[~doubtful] = 0, fewer
+    return weights, other_offsets
+
+
+def _minimise(
+    held_out: np.ndarray, targets: np.ndarray, costs: np.ndarray, classes: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The weights, the offsets, and each row's loss."""
     rows, outputs, models = held_out.shape
     flat, prior = held_out.reshape(-1, models).astype(float), equal_weights(models, classes)
     if classes:
         truth = (np.hstack([-targets, targets]) if outputs == 1 else targets) > 0
         truth = (truth * rows + 1 / truth.shape[1]) / (rows + 1)  # Finite, however well they part.
 
-    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, offsets = point[:models], point[models:]
-        scores = (flat @ weights).reshape(rows, outputs) + offsets
-        if classes:
-            logs = _log_probabilities(scores)
-            losses, slopes = -(truth * logs).sum(axis=1), (np.exp(logs) - truth)[:, -outputs:]
-        else:
-            losses, slopes = np.square(scores - targets).sum(axis=1) / 2, scores - targets
-        slopes = slopes * costs[:, None]
-        pull = _PRIOR * np.concatenate([models * (weights - prior) / prior.sum() ** 2, offsets])
-        total = costs @ losses + pull @ np.concatenate([weights - prior, offsets]) / 2
-        return total, np.concatenate([slopes.reshape(-1) @ flat, slopes.sum(axis=0)]) + pull
+    def losses_and_slopes(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scores = (flat @ point[:models]).reshape(rows, outputs) + point[models:]
+        if not classes:
+            return np.square(scores - targets).sum(axis=1) / 2, scores - targets
+        logs = _log_probabilities(scores)
+        return -(truth * logs).sum(axis=1), (np.exp(logs) - truth)[:, -outputs:]
 
     start = np.concatenate([prior, np.zeros(outputs)])
+    stiffness = _PRIOR * np.concatenate(
+        [np.full(models, models / prior.sum() ** 2), np.ones(outputs)]
+    )
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        losses, slopes = losses_and_slopes(point)
+        slopes, pull = slopes * costs[:, None], stiffness * (point - start)
+        gradient = np.concatenate([slopes.reshape(-1) @ flat, slopes.sum(axis=0)])
+        return costs @ losses + pull @ (point - start) / 2, gradient + pull
+
     bounds = [(0, None)] * models + [(None, None)] * outputs
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     # Where held-out scores show nothing, the model still ranks inputs, but with little confidence.
-    return best[:models] if best[:models].any() else prior / 100, best[models:]
+    weights = best[:models] if best[:models].any() else prior / 100
+    return weights, best[models:], losses_and_slopes(best)[0]

@@ -58,7 +58,8 @@ def train(
     notify_blank([str(ids[index]) for index in np.flatnonzero(np.all(blanks, axis=0))])
 
     held_out = np.concatenate([part.held_out for part in fits], axis=2)
-    shares, offsets, validation = _weigh(held_out, problem, y, classes)
+    doubtful = np.repeat([plan.doubtful for plan in plans], RIDGES)
+    shares, offsets, validation = _weigh(held_out, doubtful, problem, y, classes)
     joined = [
         (member, (part.weights @ share * scale).astype(np.float32))
         for member, part, share in zip(members, fits, shares.reshape(-1, RIDGES), strict=True)
@@ -111,7 +112,11 @@ def _problem(
 
 
 def _weigh(
-    held_out: np.ndarray, problem: Problem, y: np.ndarray, classes: np.ndarray | None
+    held_out: np.ndarray,
+    doubtful: np.ndarray,
+    problem: Problem,
+    y: np.ndarray,
+    classes: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray, dict[str, float]]:
     """Each linear model's share, the offsets, and the scores of the whole on held-out inputs."""
     sizes = np.array([len(y)]) if classes is None else np.bincount(y)
@@ -123,7 +128,7 @@ def _weigh(
     if classes is not None and (rare := [str(name) for name in classes[sizes < FOLDS]]):
         notify(f"fewer than {FOLDS} examples of {counted(len(rare), 'label')} ({first_few(rare)})")
     targets, costs = problem.targets[usable], problem.costs[usable]
-    shares, offsets = stack(held_out[usable], targets, costs, problem.hinge)
+    shares, offsets = stack(held_out[usable], targets, costs, problem.hinge, doubtful)
     return shares, offsets, _validation(held_out @ shares + offsets, problem, y)
 
 
