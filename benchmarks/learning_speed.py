@@ -45,6 +45,7 @@ def fastsk(train, labels, test):
 def gkmsvm_lite(train, labels, test):
     import gkmsvm
 
+    train, test = ([x.replace("N", "A") for x in X] for X in (train, test))  # It refuses N.
     classes = ([x for x, y in zip(train, labels, strict=True) if y == label] for label in (1, 0))
     model = gkmsvm.train_gkmsvm(*classes)
     return np.ravel(model(np.stack([gkmsvm.one_hot_encode(x) for x in test])))

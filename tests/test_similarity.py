@@ -16,8 +16,9 @@ from seqkernel.core.recognition import Evidence
 from seqkernel.core.records import Records
 from seqkernel.similarity import responses
 from seqkernel.similarity.embedding import embedding
-from seqkernel.similarity.responses import Source, respond
+from seqkernel.similarity.responses import respond
 from seqkernel.similarity.settings import Options, choose
+from seqkernel.similarity.sources import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkernel.Notice")
 DNA, PROTEIN = Alphabet.named("dna"), Alphabet.named("protein")

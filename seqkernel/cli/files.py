@@ -11,8 +11,9 @@ from seqkernel.core.notices import counted
 from seqkernel.core.records import distinct_ids
 from seqkernel.io.atomic import check_writable
 from seqkernel.io.reading import ReadOptions, file_stem, read_records, spooled
-from seqkernel.similarity.responses import Responses, Source, respond
+from seqkernel.similarity.responses import Responses, respond
 from seqkernel.similarity.settings import Options
+from seqkernel.similarity.sources import Source
 
 
 @contextmanager

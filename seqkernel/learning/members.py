@@ -10,7 +10,7 @@ from seqkernel.core.alphabets import Alphabet
 from seqkernel.core.encoding import Encoding
 from seqkernel.core.engine import Architecture, Engine
 from seqkernel.core.exact import ExactLayer, Tally, distinct_keys
-from seqkernel.core.inputs import Inputs, bounds_of
+from seqkernel.core.inputs import Inputs, batches, bounds_of
 from seqkernel.loops.descent import normalise_sparse, sparse_product
 from seqkernel.loops.keys import locate
 
@@ -83,23 +83,27 @@ class ExactMember:
     ) -> tuple["ExactMember", SparseRows]:
         keys, rarities, filling = [], [], _Filling(layers, inputs)
         for layer in layers:
-            tally = layer.tally(inputs)
-            keys.append(distinct_keys(tally.keys))
-            places = locate(keys[-1], tally.keys)
+            tallies = _tallies(layer, inputs)
+            keys.append(distinct_keys(np.concatenate([distinct_keys(t.keys) for t in tallies])))
             rarity = np.ones(len(keys[-1]), np.float32)
             if by_rarity:  # The smoothed inverse document frequency.
-                rarity += np.log((1 + len(inputs)) / (1 + np.bincount(places)))
+                found = np.concatenate([tally.keys for tally in tallies])
+                rarity += np.log((1 + len(inputs)) / (1 + np.bincount(locate(keys[-1], found))))
             rarities.append(rarity)
-            filling.add(tally, places, rarity)
+            filling.add(tallies, keys[-1], rarity)
         return cls(encoding, layers, tuple(keys), np.concatenate(rarities)), filling.rows()
 
     def rows(self, inputs: Inputs) -> SparseRows:
         filling = _Filling(self.layers, inputs)
         for layer, keys in zip(self.layers, self.keys, strict=True):
-            tally = layer.tally(inputs)
             rarity = self.rarity[filling.width : filling.width + len(keys)]
-            filling.add(tally, locate(keys, tally.keys), rarity)
+            filling.add(_tallies(layer, inputs), keys, rarity)
         return filling.rows()
+
+
+def _tallies(layer: ExactLayer, inputs: Inputs) -> list[Tally]:
+    """In blocks, which keeps what is passing through small and in the cache."""
+    return [layer.tally(inputs.between(*block)) for block in batches(inputs.sizes, 1 << 17)]
 
 
 class _Filling:
@@ -111,16 +115,19 @@ class _Filling:
         self.bounds: list[np.ndarray] = []
         self.size = self.width = 0
 
-    def add(self, tally: Tally, places: np.ndarray, rarity: np.ndarray) -> None:
-        counts, bounds, known = tally.counts, tally.bounds, places >= 0
-        if not known.all():
-            places, counts, bounds = places[known], counts[known], bounds_of(known)[bounds]
-        part = slice(self.size, self.size + len(places))
-        np.add(places, self.width, out=self.columns[part], casting="unsafe")
-        np.multiply(np.sqrt(counts, dtype=np.float32), rarity[places], out=self.values[part])
-        self.bounds.append(bounds + self.size)
-        self.size += len(places)
-        self.width += len(rarity)
+    def add(self, tallies: list[Tally], keys: np.ndarray, rarity: np.ndarray) -> None:
+        ends = [np.array([self.size])]
+        for tally in tallies:
+            places, counts, bounds = locate(keys, tally.keys), tally.counts, tally.bounds
+            if not (known := places >= 0).all():
+                places, counts, bounds = places[known], counts[known], bounds_of(known)[bounds]
+            part = slice(self.size, self.size + len(places))
+            np.add(places, self.width, out=self.columns[part], casting="unsafe")
+            np.multiply(np.sqrt(counts, dtype=np.float32), rarity[places], out=self.values[part])
+            ends.append(bounds[1:] + self.size)
+            self.size += len(places)
+        self.bounds.append(np.concatenate(ends))
+        self.width += len(keys)
 
     def rows(self) -> SparseRows:
         bounds, values = np.array(self.bounds), self.values[: self.size]

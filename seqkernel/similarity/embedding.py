@@ -6,9 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from seqkernel.core.exact import distinct_keys
+from seqkernel.core.kernels import normalised
 from seqkernel.loops.keys import locate
-from seqkernel.similarity.responses import Responses, Source
+from seqkernel.similarity.images import ImageResponses
+from seqkernel.similarity.responses import Responses
 from seqkernel.similarity.settings import Settings
+from seqkernel.similarity.sources import Source, strings_only
 
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
@@ -16,7 +19,10 @@ _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 def embedding(
     responses: Responses, sources: Sequence[Source]
 ) -> tuple[sparse.csr_array, list[str]]:
-    """Rows of norm 1, and the templates of the columns, in alphabetical order."""
+    """Rows of norm 1, and the templates of the columns: for strings, in alphabetical order."""
+    if isinstance(responses, ImageResponses):
+        dense = sparse.csr_array(normalised(responses.rows.astype(np.float32)))
+        return dense, responses.settings.templates(dense.shape[1])
     tally = responses.tally
     keys = distinct_keys(tally.keys)
     names = _templates(keys, responses.settings, sources)
@@ -32,7 +38,7 @@ def _templates(keys: np.ndarray, settings: Settings, sources: Sequence[Source]) 
     """A key cannot be turned back into text, so read each template off its first occurrence."""
     alphabet, layer = settings.alphabet, settings.layer
     names, named = [""] * len(keys), np.zeros(len(keys), bool)
-    for records in (block for source in sources for block in source.read()):
+    for records in (strings_only(block) for source in sources for block in source.read()):
         # An open alphabet has no list to decode with, so a closed twin spells the same windows.
         speller = alphabet.closed_on(records)
         views = zip(*(layer.views(a.encode(records)) for a in (alphabet, speller)), strict=True)

@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from seqkernel.core.records import Records, distinct_ids
+from seqkernel.core.records import distinct_ids
 from seqkernel.similarity.classical import Classical
 from seqkernel.similarity.comparison import Comparison, require_matrix
 from seqkernel.similarity.metrics import Metric
-from seqkernel.similarity.responses import Source, respond, respond_with
+from seqkernel.similarity.responses import respond, respond_with
 from seqkernel.similarity.settings import Options
+from seqkernel.similarity.sources import Source, block_of, strings_only
 from seqkernel.similarity.trees import neighbour_joining
 
 
 def derived_kernel(
     X: Any, Y: Any = None, *, kernel: str | None = None, n_jobs: int | None = None, **options: Any
 ) -> np.ndarray:
-    """The normalised derived kernel between the strings of X and of Y, or among those of X.
+    """The normalised derived kernel between the strings or images of X and Y, or within X.
 
     Settings are chosen on Y if it is given, so ``derived_kernel(train)`` and
     ``derived_kernel(test, train)`` are blocks of one matrix. The options are the flags of
@@ -71,10 +72,10 @@ def derived_tree(
     Leaves are named by `ids`, by the ids of `SeqRecord`s, or else by number. `bootstrap`
     resamplings of the templates give each inner branch its support, in percent.
     """
-    records = Records.from_python(X)
+    records = block_of(X)
     names = records.ids if ids is None else [str(name) for name in ids]
     if len(names) != len(records):
-        raise ValueError(f"there are {len(names)} ids for {len(records)} strings")
+        raise ValueError(f"there are {len(names)} ids for {len(records)} inputs")
     names = distinct_ids(names)
     responses = respond([Source.of(records)], Options(**options), n_jobs)
     comparison = Comparison(responses, threads=n_jobs)
@@ -85,15 +86,17 @@ def derived_tree(
 def _compare(
     X: Any, Y: Any, kernel: str | None, metric: Metric, threads: int | None, options: dict[str, Any]
 ) -> np.ndarray:
-    rows = Records.from_python(X)
-    columns = rows if Y is None else Records.from_python(Y)
+    rows = block_of(X)
+    columns = rows if Y is None else block_of(Y)
     require_matrix(len(rows), len(columns))
     sizes = options.pop("mismatches", None), options.pop("length", None)
     if kernel is not None:
         classical = Classical(kernel, Options(**options), *sizes)
         if metric not in (Metric.similarity, Metric.derived):
             raise ValueError(f"metric '{metric}' is for the default kernel: leave out one of them")
-        matrix = classical.matrix(columns, None if Y is None else rows, threads)
+        matrix = classical.matrix(
+            strings_only(columns), None if Y is None else strings_only(rows), threads
+        )
         if metric is Metric.derived:
             for row in matrix:  # In place, so that memory holds one matrix.
                 row[:] = metric.of(row, k=1, floor=0)

@@ -5,6 +5,11 @@ from enum import StrEnum
 import numpy as np
 
 
+def floor_of(target_sizes: np.ndarray) -> float:
+    """The kernel of half a shared template."""
+    return 0.5 / max(target_sizes.max(), 100)
+
+
 class Metric(StrEnum):
     distance = "distance"
     similarity = "similarity"
@@ -18,11 +23,15 @@ class Metric(StrEnum):
     @property
     def caption(self) -> str:
         return {
-            Metric.distance: "distance, −ln(K̂) / k",
+            Metric.distance: "distance",
             Metric.similarity: "derived kernel K̂",
             Metric.derived: "derived distance",
             Metric.ani: "average identity (%)",
         }[self]
+
+    def require(self, strings: bool) -> None:
+        if not strings and self is Metric.ani:
+            raise ValueError(f"the metric {self} is for strings: use distance or similarity")
 
     def of(self, kernel: np.ndarray, k: int, floor: float) -> np.ndarray:
         """`floor` stands in for a kernel of 0, and lies below every other value."""
