@@ -83,13 +83,13 @@ def test_an_exact_member_is_the_rms_pooled_response(texts):
 @pytest.mark.parametrize("hinge", [False, True])
 @pytest.mark.parametrize("dense", [False, True])
 def test_descent_reaches_the_minimum_of_its_objective(hinge, dense, monkeypatch):
-    for name, value in ("_SETTLED", 1e-6), ("_MOST_PASSES", 2000), ("_BATCH", 16):
+    for name, value in ("_SETTLED", 1e-6), ("_BATCH", 16):
         monkeypatch.setattr(linear, name, value)
     texts, y = planted(40, 0, length=20)
     rows = ExactPlan(DNA, (1, 2)).fit(DNA.encode(Records.from_python(texts)), None, 1)[1]
     design = np.c_[as_matrix(rows), np.ones(40)]
     targets, costs, folds = 2.0 * y - 1, np.linspace(0, 2, 40), np.arange(40) // 10
-    problem = linear.Problem(targets[:, None], costs, folds, hinge)
+    problem = linear.Problem(targets[:, None], costs, folds, hinge, 2000)
     fits = linear.fit_linear(as_matrix(rows) if dense else rows, problem, (0.3, 1, 3), 1)
 
     def best(costs, ridge):

@@ -1,8 +1,5 @@
 """The responses that suit images, by their size alone."""
 
-from numbers import Integral
-from typing import Any
-
 import numpy as np
 
 from seqkernel.core.encoding import Numbers
@@ -27,7 +24,7 @@ def common_grid(images: Inputs) -> Numbers:
 
 
 def image_recipe(
-    grid: Numbers, templates: Any, share: float = 0.2, kernel: str = "centred", gamma: float = 2.0
+    grid: Numbers, templates: int, share: float = 0.2, kernel: str = "centred", gamma: float = 2.0
 ) -> Recipe:
     """S1, C1 and the extension step of the Appendix, with the whole image as w.
 
@@ -47,6 +44,6 @@ def image_recipe(
         kernel=kernel,
         stride=[1, step],
         gamma=[gamma, None],
-        kmeans=isinstance(templates, Integral) and kernel in ("inner", "centred"),
+        kmeans=kernel in ("inner", "centred"),
         dtype=np.float32,
     )

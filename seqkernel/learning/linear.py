@@ -13,7 +13,6 @@ from seqkernel.loops.vectors import aligned_zeros
 FOLDS = 4
 RIDGES = 3  # With the fit to all rows, (FOLDS + 1) * RIDGES models fill the loops' lanes.
 _MODELS = (FOLDS + 1) * RIDGES
-_MOST_PASSES = 30
 _SETTLED = 0.025  # The root mean square change of a score in one pass.
 _BATCH = 256
 _OUTPUTS_AT_ONCE = 5
@@ -25,6 +24,7 @@ class Problem:
     costs: np.ndarray  # The weight of each row.
     folds: np.ndarray  # The fold of each row.
     hinge: bool
+    passes: int = 30  # At most.
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ def fit_linear(
 
     def fit(outputs: np.ndarray) -> Fits:
         if isinstance(rows, SparseRows):
-            scores, weights = _fit_sparse(rows, targets[:, outputs], lanes, problem.hinge)
+            scores, weights = _fit_sparse(rows, targets[:, outputs], lanes, problem)
         else:
-            scores, weights = _fit_dense(rows, targets[:, outputs], lanes, problem.hinge)
+            scores, weights = _fit_dense(rows, targets[:, outputs], lanes, problem)
         shape = -1, len(outputs), FOLDS + 1, RIDGES
         held_out = scores.reshape(shape)[np.arange(len(rows)), :, problem.folds]
         return Fits(held_out, weights.reshape(shape)[:, :, FOLDS].copy())
@@ -67,15 +67,15 @@ def fit_linear(
     )
 
 
-def _descend(one_pass: Callable[[np.random.Generator], float], scores: int) -> None:
+def _descend(one_pass: Callable[[np.random.Generator], float], scores: int, passes: int) -> None:
     rng = np.random.default_rng(0)
-    for _ in range(_MOST_PASSES):
+    for _ in range(passes):
         if one_pass(rng) < _SETTLED**2 * scores:
             return
 
 
 def _fit_sparse(
-    rows: SparseRows, targets: np.ndarray, ridges: np.ndarray, hinge: bool
+    rows: SparseRows, targets: np.ndarray, ridges: np.ndarray, problem: Problem
 ) -> tuple[np.ndarray, np.ndarray]:
     ridges = np.pad(ridges, ((0, 0), (0, descent.LANES - _MODELS)), constant_values=np.inf)
     targets = np.repeat(targets, descent.LANES, axis=1)
@@ -84,15 +84,16 @@ def _fit_sparse(
     data = rows.bounds, rows.columns, rows.values, (rows.norms > 0) + np.float32(1)
     _descend(
         lambda rng: descent.sparse_pass(
-            *data, rng.permutation(len(rows)), targets, ridges, hinge, alphas, weights
+            *data, rng.permutation(len(rows)), targets, ridges, problem.hinge, alphas, weights
         ),
         alphas.size,
+        problem.passes,
     )
     return (rows @ weights + weights[-1])[:, :_MODELS], weights[:, :_MODELS]
 
 
 def _fit_dense(
-    rows: np.ndarray, targets: np.ndarray, ridges: np.ndarray, hinge: bool
+    rows: np.ndarray, targets: np.ndarray, ridges: np.ndarray, problem: Problem
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same steps as on sparse rows, in batches so that matrix products do the work."""
     targets, ridges = np.repeat(targets, _MODELS, axis=1), np.tile(ridges, targets.shape[1])
@@ -111,12 +112,12 @@ def _fit_dense(
             part, order = rows[chosen], rng.permutation(len(chosen))
             scores = part @ weights[:-1] + weights[-1]
             changes, size = descent.dense_pass(
-                gram, scores, order, targets[chosen], ridges[chosen], hinge, alphas
+                gram, scores, order, targets[chosen], ridges[chosen], problem.hinge, alphas
             )
             weights[:-1] += part.T @ (changes * gain)
             weights[-1] += changes.sum(axis=0)
             moved += size
         return moved
 
-    _descend(one_pass, targets.size)
+    _descend(one_pass, targets.size, problem.passes)
     return rows @ weights[:-1] + weights[-1], weights

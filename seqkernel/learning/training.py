@@ -40,6 +40,8 @@ def train(
     if getattr(encoding, "kind", None) == "dna" and wishes.both_strands:
         inputs = _on_first_strand(inputs)
     problem, shift, scale = _problem(y, classes, costs)
+    if getattr(encoding, "molecular", False):
+        problem = replace(problem, passes=10)  # Their labels are noisy, and more fit only that.
     plans = plans_for(encoding, inputs, wishes)
 
     def fit(task: tuple[Plan, np.random.Generator]) -> tuple[Member, Fits, np.ndarray]:

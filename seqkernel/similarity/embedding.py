@@ -22,7 +22,7 @@ def embedding(
     """Rows of norm 1, and the templates of the columns: for strings, in alphabetical order."""
     if isinstance(responses, ImageResponses):
         dense = sparse.csr_array(normalised(responses.rows.astype(np.float32)))
-        return dense, responses.settings.templates(dense.shape[1])
+        return dense, responses.settings.templates()
     tally = responses.tally
     keys = distinct_keys(tally.keys)
     names = _templates(keys, responses.settings, sources)

@@ -8,11 +8,13 @@ import numpy as np
 
 from seqkernel.core.encoding import Numbers
 from seqkernel.core.engine import Engine
-from seqkernel.core.image_recipes import image_recipe
-from seqkernel.core.inputs import Inputs
 from seqkernel.core.pictures import Pictures
+from seqkernel.core.recipes import Recipe
 
-_SIDE, _PATCH, _ANGLES, _PHASES = 28, 7, 8, 4
+# Stored indexes hold these responses, so a change here needs a new format version.
+_SIDE, _PATCH, _CELL, _STEP, _ANGLES, _PHASES = 28, 7, 12, 4, 8, 4
+_CELLS = (_SIDE - _CELL) // _STEP + 1
+WIDTH = _CELLS**2 * _ANGLES * _PHASES
 _UNIT = 2**15 - 1
 
 
@@ -27,12 +29,11 @@ class ImageSettings:
         rows = engine.respond(grid.encode(pictures), 1)
         return ImageResponses(self, pictures.ids, np.rint(rows * _UNIT).astype(np.int16))
 
-    def templates(self, width: int) -> list[str]:
+    def templates(self) -> list[str]:
         """A name for each column of the responses."""
-        cells = round((width / _ANGLES / _PHASES) ** 0.5)
         return [
             f"row{row + 1}_column{column + 1}_angle{180 * angle / _ANGLES:g}_phase{90 * phase}"
-            for row, column, angle, phase in np.ndindex(cells, cells, _ANGLES, _PHASES)
+            for row, column, angle, phase in np.ndindex(_CELLS, _CELLS, _ANGLES, _PHASES)
         ]
 
     def __str__(self) -> str:
@@ -78,7 +79,8 @@ def _engine() -> tuple[Numbers, Engine]:
         )
         for angle, phase in np.ndindex(_ANGLES, _PHASES)
     ]
-    grid = Numbers(2, shape=(_SIDE, _SIDE))
-    recipe = image_recipe(grid, gabors, _PATCH / _SIDE)
-    blank = Inputs.of(np.zeros((1, _SIDE, _SIDE), np.float32))
-    return grid, Engine(recipe.build(grid, blank, np.random.default_rng(0)))
+    recipe = Recipe(
+        (_PATCH, _CELL), [gabors, None], None, "centred", [1, _STEP], gamma=[3.0, None], dtype="f4"
+    )
+    _, architecture = recipe.fit(gabors, np.random.default_rng(0))
+    return Numbers(2, shape=(_SIDE, _SIDE)), Engine(architecture)
