@@ -6,6 +6,7 @@ import pytest
 EXPECTED = {
     "classify_dna.py": "Paracoccus: proteobacteria",
     "classify_text.py": "Los niños juegan en el jardín: Spanish",
+    "digits.py": "extension step         0.8",
     "entropies.py": "8 8.000000 7.062500 4.358673",
     "theorem.py": "     8      136  True   9.1580e-47",
     "tree.py": "Escherichia_coli               Salmonella_enterica",
