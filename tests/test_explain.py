@@ -190,6 +190,74 @@ def test_each_pixel_has_a_score_that_turns_with_the_image(patches):
     assert turned.templates(1)[0].template.shape == (patches[-1],) * 2
 
 
+def test_cells_side_by_side_are_shared_and_named_as_defined():
+    rng = np.random.default_rng(7)
+    X, templates = rng.random((3, 7, 9)), rng.random((4, 3, 3))
+    recipe = Recipe((3, 5), [templates, None], kernel="centred", stride=[1, 2])
+    model, weights, rows = dense_model(recipe, X, rng)
+    explanation = Explanation(model, gathered(X), None, 1)
+    cells = [(y, x, t) for y in (0, 2) for x in (0, 2, 4) for t in range(4)]
+    for at, (image, row) in enumerate(zip(X, rows, strict=True)):
+        expected, fired = np.zeros(image.shape), np.zeros((*image.shape, 4))
+        for (top, left, t), response, weight in zip(cells, row, weights, strict=True):
+            windows = {
+                (y, x): image[y : y + 3, x : x + 3]
+                for y in range(top, top + 3)
+                for x in range(left, left + 3)
+            }
+            likeness = {
+                corner: np.corrcoef(window.ravel(), templates[t].ravel())[0, 1]
+                for corner, window in windows.items()
+            }
+            y, x = max(likeness, key=likeness.get)
+            terms = abs(
+                (windows[y, x] - windows[y, x].mean()) * (templates[t] - templates[t].mean())
+            )
+            expected[y : y + 3, x : x + 3] += response * weight * terms / terms.sum()
+            fired[y, x, t] += max(response, 0) * weight
+        np.testing.assert_allclose(explanation.positions[at], expected, atol=1e-9)
+        y, x, t = np.unravel_index(abs(fired).argmax(), fired.shape)
+        first, second = explanation.firings(at, 2)
+        assert first[1:] == pytest.approx((y, x, 3, 3, fired[y, x, t]))
+        np.testing.assert_allclose(first.template, templates[t])
+        assert abs(second.top - y) + abs(second.left - x) > 1
+
+    two = Explanation(model, gathered(X[:2]), None, 1)
+    means = rows[:2].mean(axis=0) * weights
+    [best], (y, x, t) = two.templates(1), cells[abs(means).argmax()]
+    assert best.match == f"nearest in rows {y + 1}-{y + 5} of 7, columns {x + 1}-{x + 5} of 9"
+    np.testing.assert_allclose(best.template, templates[t])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"templates": 16},
+        {"patches": ("disc5", 9), "templates": 16},
+        {"patches": (5, 8, 10, 12), "templates": [8, None, None, 16]},
+        {"patches": (5, 14, 15), "templates": [16, None, None]},
+    ],
+)
+def test_evidence_is_found_on_a_mark_in_an_image_of_another_size(options):
+    rng = np.random.default_rng(8)
+    X = np.zeros((24, 16, 18))
+    for image, upright in zip(X, [0, 1] * 12, strict=True):
+        y, x = rng.integers(4, 10, 2)
+        image[y : y + 1 + 3 * upright, x : x + 4 - 3 * upright] = 1
+    model = DerivedKernelClassifier(**options).fit(X, [0, 1] * 12)
+    large = np.zeros((48, 90))
+    large[15:27, 40:45] = 1
+    found = explain(model, [large, X[0], X[0, 1:14, 2:13]])
+    assert [scores.shape for scores in found.positions] == [(48, 90), (16, 18), (13, 11)]
+    sums = [scores.sum() for scores in found.positions]
+    np.testing.assert_allclose(sums, found.outputs - found.baselines, rtol=1e-3, atol=1e-4)
+    y, x = np.unravel_index(abs(found.positions[0]).argmax(), large.shape)
+    assert 12 <= y < 30 and 35 <= x < 50
+    [firing] = found.firings(0, 1)
+    assert firing.height / 3 == firing.width / 5 == len(firing.template)
+    assert 15 - firing.height <= firing.top <= 27 and 40 - firing.width <= firing.left <= 45
+
+
 def test_a_protein_motif(tmp_path):
     rng = np.random.default_rng(6)
     X, starts = planted(rng, 80, 50, ("WHCDEYKM",), PROTEIN)

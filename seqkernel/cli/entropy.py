@@ -13,8 +13,8 @@ from seqkernel.cli import flags
 from seqkernel.cli.console import progress, say
 
 if TYPE_CHECKING:
-    from seqkernel.core.records import Records
     from seqkernel.io.reading import ReadOptions
+    from seqkernel.similarity.sources import Block
     from seqkernel.theory.entropy_results import LayerEntropy
 
 
@@ -30,7 +30,8 @@ def entropy(
             metavar="[INPUT]...",
             show_default=False,
             readable=False,
-            help="Sequences or text to estimate from; - is stdin. Without any, values are exact.",
+            help="Sequences, text or images to estimate from; - is stdin. Without any, values are "
+            "exact.",
         ),
     ] = None,
     alphabet: Annotated[
@@ -78,6 +79,10 @@ def entropy(
     samples: Annotated[
         int | None, Option(min=2, metavar="N", help="For INPUT: the most windows drawn (100,000).")
     ] = None,
+    levels: Annotated[
+        int | None,
+        Option(min=2, max=65536, metavar="N", help="For images: how many grey levels (4)."),
+    ] = None,
     keep: Annotated[
         float | None,
         Option(metavar="SHARE", help="Find the fewest templates that keep this share of entropy."),
@@ -108,6 +113,7 @@ def entropy(
     from seqkernel.cli.files import check_outputs
     from seqkernel.core.alphabets import Alphabet
     from seqkernel.core.encoding import encoding_for
+    from seqkernel.core.pictures import Pictures
     from seqkernel.io.atomic import written
     from seqkernel.io.figures import check_figure_path, write_figure
     from seqkernel.io.matrices import table_format, write_table
@@ -123,6 +129,8 @@ def entropy(
             raise ValueError("give INPUT files, or both --alphabet and --length")
         if not inputs and (samples or templates not in (None, "exhaustive")):
             raise ValueError("--templates and --samples are for INPUT: exact values use all")
+        if not inputs and levels:
+            raise ValueError("--levels is for images: give them as INPUT")
         if weights and (letters or markov):
             raise ValueError("--weights is a whole measure: leave out --letters and --markov")
         sides = _counts("--patches", patches) if patches else None
@@ -144,6 +152,12 @@ def entropy(
     with progress("measuring"):
         if inputs:
             data = _read(inputs, reading)
+            if isinstance(data, Pictures):
+                cases = {"fold_case": fold_case, "mask_lowercase": mask_lowercase}
+                flags.refuse_for_images(alphabet=alphabet, one_strand=one_strand, **cases)
+                drawing |= {"levels": levels} if levels else {}
+            elif levels:
+                raise ValueError(f"--levels is for images, not the strings of {inputs[0]}")
             symbols = encoding_for(data, alphabet, discrete=False)
             named = None
             if isinstance(symbols, Alphabet):
@@ -168,7 +182,8 @@ def entropy(
     say(found.settings)
     report, rows = found.as_dict(), list(found.layers)
     if fewest:
-        chosen, layer = fewest
+        best, layer = fewest
+        chosen = [each if isinstance(each, str) else each.astype(int).tolist() for each in best]
         report["fewest"] = {"share": keep, "chosen": chosen, **asdict(layer)}
         rows.append(layer)
         say(f"the last row keeps {keep:g} of the orthant entropy with {chosen}")
@@ -180,15 +195,12 @@ def entropy(
         write_table(output, list(cells[0]), (list(row.values()) for row in cells))
 
 
-def _read(paths: Sequence[Path], options: "ReadOptions") -> "Records":
+def _read(paths: Sequence[Path], options: "ReadOptions") -> "Block":
+    from seqkernel.cli.examples import joined
     from seqkernel.cli.files import opened
-    from seqkernel.core.records import Records
 
     with opened(paths, options) as sources:
-        blocks = [block for source in sources for block in source.read()]
-    texts = [text for block in blocks for text in block.texts()]
-    ids = [name for block in blocks for name in block.ids]
-    return Records.of(texts, ids, molecular=all(block.molecular for block in blocks))
+        return joined(block for source in sources for block in source.read())
 
 
 def _read_weights(path: Path, options: "ReadOptions") -> dict[str, str]:

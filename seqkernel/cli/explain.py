@@ -12,10 +12,10 @@ from seqkernel.cli import flags
 from seqkernel.cli.console import progress, say
 
 if TYPE_CHECKING:
-    from seqkernel.core.alphabets import Alphabet
-    from seqkernel.core.records import Records
+    from seqkernel.core.encoding import Encoding
     from seqkernel.io.reading import ReadOptions
     from seqkernel.learning.explanation import Explanation
+    from seqkernel.similarity.sources import Block
 
 
 def explain(
@@ -37,7 +37,11 @@ def explain(
         ),
     ] = None,
     plot: Annotated[
-        Path | None, Option(metavar="FILE", help="The inputs, highlighted: .png, .pdf or .svg.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="The inputs, highlighted, and where templates fired: .png, .pdf or .svg.",
+        ),
     ] = None,
     top_templates: Annotated[
         Path | None, Option(metavar="FILE", help="The templates that matter most: .tsv or .csv.")
@@ -66,10 +70,10 @@ def explain(
     text_column: flags.TextColumn = None,
     threads: flags.Threads = None,
 ) -> None:
-    """Say where a model's evidence is: positions, templates, motifs and variants."""
+    """Say where a model's evidence is: positions or pixels, templates, motifs and variants."""
     from seqkernel.cli.files import check_outputs
-    from seqkernel.core.alphabets import Alphabet
     from seqkernel.core.notices import counted, notify
+    from seqkernel.core.pictures import Pictures
     from seqkernel.core.records import distinct_ids
     from seqkernel.io.figures import check_figure_path, write_figure
     from seqkernel.io.matrices import table_format, write_table
@@ -86,8 +90,6 @@ def explain(
     read = [model, *inputs, *filter(None, [variants])]
     check_outputs([output, plot, top_templates, meme, logos], read)
     fitted = load_model(model)._fitted()
-    if not isinstance(fitted.encoding, Alphabet):
-        raise ValueError("the model is for arrays of numbers, not strings: use it from Python")
     if meme or logos:
         molecular_alphabet(fitted)
     options = ReadOptions(encoding, id_column=id_column, text_column=text_column)
@@ -99,11 +101,14 @@ def explain(
     mixed = label is None and fitted.classes is not None and len(fitted.classes) > 2
     aim = "a higher value" if fitted.classes is None else f"the class {found.labels[0]}"
     aim = "each one's predicted class" if mixed else aim
-    say(f"{counted(len(records), 'record')}: positive numbers speak for {aim}")
+    noun = "image" if isinstance(records, Pictures) else "record"
+    say(f"{counted(len(records), noun)}: positive numbers speak for {aim}")
     if variants:
         header = ["id", "reference", "altered", "change", "class"]
         changes = found.variants(_read([variants], options, fitted.encoding))
         rows: Any = ((row.id, *row[2:], str(row.label)) for row in changes)
+    elif isinstance(records, Pictures):
+        header, rows = ["id", "row", "column", "score", "class"], _pixels(found)
     else:
         header, rows = ["id", "position", "symbol", "score", "class"], _positions(found)
     if plot or meme or logos or not variants:
@@ -115,20 +120,25 @@ def explain(
             top_templates,
             ["template", "match", "weight", "contribution", "class"][: 4 + mixed],
             (
-                (row.template, row.match, row.weight, row.contribution, str(row.label))[: 4 + mixed]
-                for row in found.templates(top or 50)
+                (_spelled(template), match, weight, contribution, str(own))[: 4 + mixed]
+                for template, match, own, weight, contribution in found.templates(top or 50)
             ),
         )
     motifs = found.motifs(top or 5) if meme or logos else []
     if (meme or logos) and not motifs:
         notify("no motif stands out: explain more inputs of the class, or see --top-templates")
     if meme:
-        write_meme(meme, motifs, "".join(fitted.encoding.symbols or ()))
+        write_meme(meme, motifs, "".join(molecular_alphabet(fitted).symbols or ()))
     if logos:
         from seqkernel.plots.logos import logo_plot
 
         write_figure(logos, logo_plot(motifs))
-    if plot:
+    if plot and isinstance(records, Pictures):
+        from seqkernel.plots.firings import firing_plot
+
+        drawn = found.ids, list(records), found.positions, found.outputs, found.labels
+        write_figure(plot, firing_plot(*drawn, found.firings))
+    elif plot:
         from seqkernel.plots.highlights import highlight_plot
 
         shown = found.ids, found.symbols, found.positions, found.outputs, found.labels
@@ -137,17 +147,35 @@ def explain(
     write_table(output, header[: 4 + mixed], (row[: 4 + mixed] for row in rows))
 
 
-def _read(paths: Sequence[Path], options: "ReadOptions", alphabet: "Alphabet") -> "Records":
+def _read(paths: Sequence[Path], options: "ReadOptions", encoding: "Encoding") -> "Block":
     """With ids as they are written, since several variants may name one reference."""
-    from seqkernel.cli.examples import _joined
+    from seqkernel.cli.examples import joined, require_fit
     from seqkernel.cli.files import opened
-    from seqkernel.core.recognition import Evidence
 
     with opened(paths, options) as sources, progress("reading"):
-        blocks = [block for source in sources for block in source.read()]
-    for block in blocks:  # They know their files, so a wrong one is refused by its name.
-        Evidence.of(block).require(alphabet)
-    return _joined(blocks)
+        return joined(require_fit(block, encoding) for source in sources for block in source.read())
+
+
+def _spelled(template: Any) -> str:
+    """An image's template as rows of digits, from its darkest pixel to its lightest.
+
+    >>> import numpy as np
+    >>> _spelled(np.array([[np.nan, -1.0], [2.0, 0.0]]))
+    '.0/93'
+    """
+    import numpy as np
+
+    if isinstance(template, str):
+        return template
+    raised = template - np.nanmin(template)
+    digits = np.nan_to_num(np.rint(9 * raised / (np.nanmax(raised) or 1)), nan=10).astype(int)
+    return "/".join("".join("0123456789."[digit] for digit in row) for row in digits)
+
+
+def _pixels(found: "Explanation") -> Iterator[tuple[Any, ...]]:
+    for name, scores, label in zip(found.ids, found.positions, found.labels, strict=True):
+        for row, line in enumerate(scores, 1):
+            yield from zip(repeat(name), repeat(row), count(1), line.tolist(), repeat(str(label)))
 
 
 def _positions(found: "Explanation") -> Iterator[tuple[Any, ...]]:

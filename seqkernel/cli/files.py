@@ -1,4 +1,4 @@
-"""From the paths on a command line to sources of records, and checks on the paths of results."""
+"""From the paths on a command line to sources of inputs, and checks on the paths of results."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,22 +10,35 @@ from seqkernel.cli.console import progress, say
 from seqkernel.core.notices import counted
 from seqkernel.core.records import distinct_ids
 from seqkernel.io.atomic import check_writable
+from seqkernel.io.folders import image_files
+from seqkernel.io.formats import binary_format
+from seqkernel.io.images import read_images
+from seqkernel.io.paths import shown
 from seqkernel.io.reading import ReadOptions, file_stem, read_records, spooled
 from seqkernel.similarity.responses import Responses, respond
 from seqkernel.similarity.settings import Options
 from seqkernel.similarity.sources import Source
 
+_IMAGE_FILES = 512  # In one source: enough to fill a block with small images.
+
 
 @contextmanager
 def opened(paths: Sequence[Path], options: ReadOptions) -> Iterator[list[Source]]:
-    with spooled(paths) as files:
+    """Sources of strings, one a file, or else of images. Other processes can read them too."""
+    with spooled(paths, folders=True) as files:
+        if images := image_files(paths, files):
+            yield [
+                Source(partial(read_images, images[at : at + _IMAGE_FILES], options.per_file))
+                for at in range(0, len(images), _IMAGE_FILES)
+            ]
+            return
         yield [
             Source(
                 partial(
                     read_records,
-                    file,
+                    file.absolute(),
                     replace(options, prefix=f"{file_stem(path)}:" if len(paths) > 1 else ""),
-                    "standard input" if path == Path("-") else str(path),
+                    shown(path),
                 ),
                 file_stem(path) if options.per_file else None,
             )
@@ -48,4 +61,7 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> Non
         check_writable(path)
         if path.resolve() in taken and (path.is_file() or not path.exists()) and path != Path("-"):
             raise ValueError(f"{path} is also an input or another output: choose another name")
+        inside = path.is_file() and not taken.isdisjoint(path.resolve().parents)
+        if inside and not path.name.startswith(".") and binary_format(path, str(path)):
+            raise ValueError(f"{path} is an image in an input folder: write somewhere else")
         taken.add(path.resolve())

@@ -18,13 +18,22 @@ class Kind(StrEnum):
     words = "words"
 
 
+class MetricName(StrEnum):
+    distance = "distance"
+    similarity = "similarity"
+    derived = "derived"
+    ani = "ani"
+    containment = "containment"
+
+
 Inputs = Annotated[
     list[Path],
     Argument(
         metavar="INPUT",
         show_default=False,
         readable=False,
-        help="FASTA, FASTQ, GenBank, EMBL, a table or text, compressed or not; - is stdin.",
+        help="FASTA, FASTQ, GenBank, EMBL, a table or text; or images: PNG, JPEG, IDX, .npy or "
+        "a folder. Compressed or not; - is stdin.",
     ),
 ]
 PerFile = Annotated[
@@ -54,8 +63,37 @@ IdColumn = Annotated[str | None, Option(metavar="NAME", help="A table's ids, if 
 TextColumn = Annotated[
     str | None, Option(metavar="NAME", help="A table's strings, if not in 'text' or 'sequence'.")
 ]
+Queries = Annotated[
+    list[Path],
+    Argument(metavar="QUERY", show_default=False, readable=False, help="Files, as index reads."),
+]
+Metric = Annotated[
+    MetricName,
+    Option(
+        case_sensitive=False,
+        metavar="NAME",
+        help="distance: changes per letter; similarity: the kernel; derived: its own distance; "
+        "ani: identity in percent; containment: the share of the query's k-mers in the target.",
+    ),
+]
+Top = Annotated[int | None, Option(min=1, metavar="K", help="Only each query's K nearest.")]
+MinSimilarity = Annotated[
+    float | None,
+    Option(metavar="S", help="Only pairs with this similarity (or containment), from 0 to 1."),
+]
+MinAni = Annotated[float | None, Option(metavar="P", help="Only pairs with this ANI, in percent.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler's workers."),
+]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="By default, all cores.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds random draws.")]
+
+
+def refuse_for_images(**given: object) -> None:
+    """Refuse those of these flags for strings that are set."""
+    if names := [f"--{name.replace('_', '-')}" for name, value in given.items() if value]:
+        raise ValueError(f"the input is images, so leave out {' and '.join(names)}")
 
 
 @contextmanager

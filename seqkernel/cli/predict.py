@@ -12,8 +12,8 @@ from seqkernel.cli import flags
 from seqkernel.cli.console import progress
 
 if TYPE_CHECKING:
-    from seqkernel.core.records import Records
     from seqkernel.learning.model import Model
+    from seqkernel.similarity.sources import Block
 
 
 def predict(
@@ -52,9 +52,10 @@ def predict(
 
 
 def _rows(
-    model: "Model", classes: list[str], blocks: Iterable["Records"], threads: int | None
+    model: "Model", classes: list[str], blocks: Iterable["Block"], threads: int | None
 ) -> Iterator[list[Any]]:
     from seqkernel.cli.examples import Sightings
+    from seqkernel.core.alphabets import Alphabet
     from seqkernel.learning.stacking import probabilities
 
     blanks = Sightings()
@@ -67,4 +68,5 @@ def _rows(
                 yield [name, classes[best], *row.tolist()]
         else:
             yield from map(list, zip(block.ids, scores[:, 0].tolist(), strict=True))
-    blanks.report("matched nothing (empty, too short or all unknown), so got the model's baseline")
+    cause = "empty, too short or all unknown" if isinstance(model.encoding, Alphabet) else "blank"
+    blanks.report(f"matched nothing ({cause}), so got the model's baseline")

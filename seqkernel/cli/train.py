@@ -28,7 +28,8 @@ def train(
         Option(
             metavar="FILE",
             readable=False,
-            help="A table of ids and labels, or one label a line in the order of the input.",
+            help="A table of ids and labels; or, in the order of the input, one label a line or "
+            "an IDX or .npy array.",
         ),
     ] = None,
     regression: Annotated[
@@ -41,8 +42,8 @@ def train(
         str | None,
         Option(
             metavar="LIST",
-            help="Nested sizes or masks, smallest first, as 8,48 or 1101011. By default, several "
-            "responses that suit the data.",
+            help="Nested sizes, masks or discs, smallest first, as 8,48 or 1101011 or disc7. By "
+            "default, several responses that suit the data.",
         ),
     ] = None,
     templates: Annotated[
@@ -51,7 +52,11 @@ def train(
     ] = None,
     kernel: Annotated[
         str | None,
-        Option(metavar="NAME", help="The first kernel: matches, exact, or a matrix as blosum62."),
+        Option(
+            metavar="NAME",
+            help="The first kernel: matches, exact, or a matrix as blosum62; for images centred, "
+            "inner, histogram or rings.",
+        ),
     ] = None,
     alphabet: flags.Alphabet = None,
     one_strand: flags.OneStrand = False,
@@ -68,7 +73,8 @@ def train(
     """Learn classes or numbers, and print the cross-validated scores.
 
     Labels come from --labels, or else from a table's label column. Otherwise each file is a class,
-    named by its stem: pos.fa.gz is "pos".
+    named by its stem: pos.fa.gz is "pos". For images, each folder or stack is a class, or each
+    subfolder of a single folder.
     """
     from seqkernel.cli.examples import labelled
     from seqkernel.cli.files import check_outputs
@@ -89,8 +95,14 @@ def train(
     check_outputs([output], [*inputs, *filter(None, [labels])])
     options = ReadOptions(encoding, False, id_column, text_column, label_column)
     records, y, found = labelled(inputs, options, labels, regression, alphabet)
-    strands = f" on {'one strand' if one_strand else 'both strands'}" * (found.kind == "dna")
-    say(f"{len(records):,} records of {found.title}{strands}; {_summary(y, regression)}")
+    if found is None:
+        flags.refuse_for_images(alphabet=alphabet, one_strand=one_strand, fold_case=fold_case)
+        _check_on_images(specs or (), records)
+        what = "images"
+    else:
+        strands = f" on {'one strand' if one_strand else 'both strands'}" * (found.kind == "dna")
+        what = f"records of {found.title}{strands}"
+    say(f"{len(records):,} {what}; {_summary(y, regression)}")
 
     estimator = (DerivedKernelRegressor if regression else DerivedKernelClassifier)(
         patches=specs,
@@ -112,24 +124,36 @@ def train(
 
 
 def _patches(text: str) -> tuple[int | str, ...]:
-    """Sizes and masks.
+    """Sizes, masks and discs.
 
-    >>> _patches("101, 11,100")
-    ('101', 11, 100)
+    >>> _patches("101, 11,disc13,100")
+    ('101', 11, 'disc13', 100)
     """
     from seqkernel.core.patches import Patch
 
     specs: list[int | str] = []
     for word in map(str.strip, text.split(",")):
-        if not (_MASK.fullmatch(word) or re.fullmatch(r"[1-9]\d{0,4}", word)):
+        if not (_MASK.fullmatch(word) or re.fullmatch(r"[1-9]\d{0,4}|disc[1-9]\d{0,2}", word)):
             raise ValueError(
-                f"--patches takes sizes, or masks that start and end with 1, as in 8,48 or "
-                f"1101011, not {word!r}"
+                "--patches takes sizes, masks that start and end with 1, or discs, as in 8,48 or "
+                f"1101011 or disc7, not {word!r}"
             )
-        specs.append(word if _MASK.fullmatch(word) else int(word))
+        specs.append(word if _MASK.fullmatch(word) or not word.isdecimal() else int(word))
     for inner, outer in pairwise(Patch.of(spec, 1) for spec in specs):
         inner.translations(outer, 1)  # It refuses a misfit.
     return tuple(specs)
+
+
+def _check_on_images(specs: tuple[int | str, ...], images: Any) -> None:
+    from seqkernel.core.image_recipes import common_grid
+
+    height, width = common_grid(images).shape or ()
+    for spec in map(str, specs):
+        if _MASK.fullmatch(spec) or int(spec.removeprefix("disc")) > min(height, width):
+            raise ValueError(
+                f"the images are resampled to {height} by {width}, so --patches takes sizes or "
+                f"discs up to {min(height, width)}, not {spec}"
+            )
 
 
 def _templates(text: str, patches: tuple[Any, ...] | None) -> int | list[int]:
@@ -154,6 +178,11 @@ def _described(member: "Member") -> str:
     from seqkernel.learning.members import ExactMember
 
     layers = member.layers if isinstance(member, ExactMember) else member.architecture.layers
+    if not isinstance(member, ExactMember) and (grid := getattr(member.encoding, "shape", None)):
+        matched = [layer for layer in member.architecture.layers if not layer.extends]
+        sides = (f"{'disc' * (not m.patch.mask.all())}{m.patch.extent[0]}" for m in matched)
+        count = len(matched[-1].templates)
+        return f"{count:,} templates on {','.join(sides)} at {grid[0]} by {grid[1]}"
     masks = ["".join(map(str, layer.patch.mask.astype(int))) for layer in layers]
     patches = ",".join(mask if "0" in mask else str(len(mask)) for mask in masks)
     if not isinstance(member, ExactMember):

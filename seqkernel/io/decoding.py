@@ -1,4 +1,4 @@
-"""From a file, compressed or not, to chunks of text."""
+"""From a file, compressed or not, to its bytes or to chunks of text."""
 
 import codecs
 import io
@@ -6,6 +6,7 @@ import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from xopen import xopen
 
@@ -35,7 +36,7 @@ def read_chunks(path: Path, encoding: str, name: str) -> Generator[str, None, No
             except MemoryError:
                 raise
             except Exception as error:  # The decompressors' errors have no other base in common.
-                raise _damaged(name, str(error)) from None
+                raise damaged(name, str(error)) from None
             if not chunk:
                 return
             if "\0" in chunk:
@@ -55,19 +56,36 @@ def lines_of(chunks: Iterable[str]) -> Iterator[str]:
 def _opened(
     path: Path, encoding: str, name: str, errors: str = "strict"
 ) -> Iterator[io.TextIOWrapper]:
+    with decompressed(path, name) as stream, io.TextIOWrapper(stream, encoding, errors) as text:
+        yield text
+
+
+@contextmanager
+def decompressed(path: Path, name: str) -> Iterator[IO[bytes]]:
     try:
         file = path.open("rb")
     except OSError as error:
         raise unreadable(name, error) from None
     with file:
         if _lacks_bgzip_end(file):
-            raise _damaged(name, "bgzip's end marker is missing")
+            raise damaged(name, "bgzip's end marker is missing")
         # xopen believes an extension over the content, so it gets a file that has no name.
         with (
             open(file.fileno(), "rb", closefd=False) as nameless,
-            io.TextIOWrapper(xopen(nameless, "rb", threads=0), encoding, errors) as text,
+            xopen(nameless, "rb", threads=0) as stream,
         ):
-            yield text
+            yield stream
+
+
+@contextmanager
+def damage_reported(name: str) -> Iterator[None]:
+    """For calls to decompressors and decoders, whose errors have no other base in common."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise damaged(name, " ".join(str(error).split())[:200]) from None
 
 
 def _lacks_bgzip_end(file: io.BufferedReader) -> bool:
@@ -80,7 +98,7 @@ def _lacks_bgzip_end(file: io.BufferedReader) -> bool:
     return start == _BGZIP_START and end != _BGZIP_END
 
 
-def _damaged(name: str, reason: str) -> ValueError:
+def damaged(name: str, reason: str) -> ValueError:
     return ValueError(f"{name} is truncated or corrupt ({reason}); download or compress it again")
 
 
@@ -94,7 +112,7 @@ def _not_text(path: Path, encoding: str, name: str, culprit: bytes) -> ValueErro
         return ValueError(
             f"{name}, line {line}: a NUL byte, so this is not {encoding.upper()} text and is in "
             "no known format; give FASTA, FASTQ, GenBank, EMBL, a table or text "
-            "(for UTF-16, --encoding utf-16-le)"
+            "(for UTF-16, --encoding utf-16-le), or images as PNG, JPEG, IDX or .npy"
         )
     return ValueError(
         f"{name}, line {line}: the bytes are not {encoding.upper()}; "

@@ -1,4 +1,4 @@
-"""Telling formats apart by a file's first lines.
+"""Telling formats apart by a file's first bytes or lines.
 
 Any file can be read as plain text, so each other format has to show more than its first character.
 An extension only settles what the content leaves open.
@@ -9,12 +9,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, takewhile
+from pathlib import Path
 from typing import Literal
 
+from seqkernel.io.decoding import damage_reported, decompressed
 from seqkernel.io.options import ReadOptions
 from seqkernel.io.tables import column_key, missing_column, text_keys
 
 HEAD = 1 << 16  # Characters that a format is told from.
+IMAGE_EXTENSIONS = ("png", "jpg", "jpeg", "npy", "idx")
 
 _TITLE_LINES = 50  # How many lines, besides comments, may stand above the first record or header.
 _SAMPLE_LINES = 200
@@ -23,6 +26,10 @@ _COMMENTS = ("#", ";", "!")
 _DELIMITERS = ",\t;"
 _FASTA_EXTENSIONS = {"fa", "fasta", "fas", "fna", "faa", "ffn"}
 
+_BINARY = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<npy>\x93NUMPY)"
+    rb"|(?P<idx>\0\0[\x08\x09\x0b-\x0e][\x01-\x04])"
+)
 _LOCUS = re.compile(r"LOCUS( {7}\S| .*\d (bp|aa)\b)")
 _EMBL_ID = re.compile(r"ID   \S.*(;.*\d (BP|AA|SQ)\b|\n(XX|AC   \S+;|SQ   Seq))")
 _FOREIGN = re.compile(
@@ -38,6 +45,13 @@ class Format:
     kind: Literal["fasta", "fastq", "genbank", "embl", "table", "text"]
     skipped: int = 0  # Lines above the first record or the table's header.
     delimiter: str = ""
+
+
+def binary_format(path: Path, name: str) -> str | None:
+    """Tell "png", "jpeg", "npy" and "idx", under any compression. Anything else may be text."""
+    with decompressed(path, name) as stream, damage_reported(name):
+        found = _BINARY.match(stream.read(6))
+    return found.lastgroup if found else None
 
 
 def detect(head: str, name: str, extension: str, options: ReadOptions) -> Format:

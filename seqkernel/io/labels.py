@@ -1,4 +1,4 @@
-"""Label files: a table of ids and labels, or one label a line in the order of the inputs."""
+"""Label files: a table of ids and labels, or a list or an array in the order of the inputs."""
 
 import csv
 import re
@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seqkernel.core.notices import counted, first_few, notify
-from seqkernel.io.decoding import lines_of, read_chunks
+from seqkernel.io.arrays import StoredArray
+from seqkernel.io.decoding import decompressed, lines_of, read_chunks
+from seqkernel.io.formats import IMAGE_EXTENSIONS, binary_format
 from seqkernel.io.options import ReadOptions
-from seqkernel.io.paths import spooled
+from seqkernel.io.paths import shown, spooled
 from seqkernel.io.tables import column_key, missing_column, read_table
 
 _HEAD = 100  # Lines in which a header must stand, and that show how wide the rows are.
@@ -32,8 +34,11 @@ class _Layout:
 
 def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> list[str]:
     """The label of each id, as it is written. The ids help to tell how the file is laid out."""
-    name = "standard input" if path == Path("-") else str(path)
+    name = shown(path)
     with spooled([path]) as [file]:
+        if (kind := binary_format(file, name)) in ("idx", "npy"):
+            with decompressed(file, name) as stream:
+                return _in_order(_stored(StoredArray.of(stream, kind, name)), ids, name)
         lines = list(lines_of(read_chunks(file, options.encoding, name)))
     if not any(line.strip(_DELIMITERS + '"') for line in lines):
         raise ValueError(f"{name} is empty: it holds no labels; check the step that wrote it")
@@ -45,6 +50,19 @@ def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> list[st
     if layout.id_ is None:
         return _in_order([label for _, label in rows], ids, name)
     return _by_id(rows, ids, name)
+
+
+def _stored(array: StoredArray) -> list[str]:
+    if not array.shape or array.shape[1:] not in ((), (1,)) or array.dtype.kind not in "biufSUO":
+        raise ValueError(
+            f"{array.name} holds an array of shape {array.shape} and type {array.dtype}: give "
+            "--labels one number or name for each input"
+        )
+    [values] = array.parts(whole=True)
+    if values.dtype.kind == "S":
+        return [value.decode(errors="replace") for value in values.flat]
+    floats = values.dtype.kind == "f"
+    return [str(value).removesuffix(".0" * floats) for value in values.flat]
 
 
 def _headed(lines: list[str], known: set[str], name: str, options: ReadOptions) -> _Layout | None:
@@ -124,8 +142,10 @@ def _column(rows: _Rows, at: int, known: set[str]) -> set[str]:
 
 
 def _as_id(cell: str, known: set[str]) -> str:
-    """The cell may be a whole FASTA header."""
-    word = cell.lstrip("> ").partition(" ")[0]
+    """The cell may be a whole FASTA header, or the name of an image with its extension."""
+    stem, _, suffix = cell.rpartition(".")
+    image = suffix.lower() in IMAGE_EXTENSIONS and stem in known
+    word = stem if image else cell.lstrip("> ").partition(" ")[0]
     return word if cell not in known and word in known else cell
 
 

@@ -36,6 +36,11 @@ def _unpacked(path: Path | str) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _ARCHIVES else path
 
 
+def shown(path: Path) -> str:
+    """What messages call an input."""
+    return "standard input" if str(path) == "-" else str(path)
+
+
 def unreadable(name: str, error: OSError) -> ValueError:
     """Explain why an input could not be opened."""
     if isinstance(error, FileNotFoundError):
@@ -46,9 +51,9 @@ def unreadable(name: str, error: OSError) -> ValueError:
 
 
 @contextmanager
-def spooled(paths: Sequence[Path]) -> Iterator[list[Path]]:
+def spooled(paths: Sequence[Path], folders: bool = False) -> Iterator[list[Path]]:
     """Give paths that can be read again: `-` and pipes become temporary files of the same stem."""
-    streams = [path for path in dict.fromkeys(paths) if _is_stream(path)]
+    streams = [path for path in dict.fromkeys(paths) if _is_stream(path, folders)]
     with ExitStack() as stack:
         copies = {}
         for path in streams:
@@ -63,7 +68,7 @@ def spooled(paths: Sequence[Path]) -> Iterator[list[Path]]:
         yield [copies.get(path, path) for path in paths]
 
 
-def _is_stream(path: Path) -> bool:
+def _is_stream(path: Path, folders: bool) -> bool:
     if str(path) == "-":
         if sys.stdin is None:
             raise ValueError("-: standard input is closed; pipe the data in, or name a file")
@@ -73,6 +78,8 @@ def _is_stream(path: Path) -> bool:
     except OSError as error:
         raise unreadable(str(path), error) from None
     if stat.S_ISDIR(mode):
+        if folders:
+            return False
         raise unreadable(str(path), IsADirectoryError())
     # Where opening /dev/fd/N shares a position, even a redirected file can be read only once.
     return not stat.S_ISREG(mode) or str(path.parent) in ("/dev", "/dev/fd")

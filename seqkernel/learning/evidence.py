@@ -5,7 +5,7 @@ that produced the entry, and from each window down through the layers to its poi
 only divides, so the scores of an input add up to the member's output.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from seqkernel.core.domains import Grid
 from seqkernel.core.engine import Engine
 from seqkernel.core.exact import ExactLayer
 from seqkernel.core.groups import reverse, reverse_complement
+from seqkernel.core.image_kernels import Features
 from seqkernel.core.inputs import Inputs
 from seqkernel.core.kernels import ExactMatch, InnerProduct, Letterwise
 from seqkernel.core.windows import Windows, blocks_of_windows
@@ -24,6 +25,8 @@ from seqkernel.loops.keys import locate
 _BLOCK_SCORES = 1 << 21
 _KEPT_SCORES = 1 << 24  # Beyond so many, scores are worked out twice instead.
 
+_Paid = tuple[int, np.ndarray, np.ndarray]  # A layer, its origins, and their credit by template.
+
 
 class Sharer:
     """Shares out one member's output, for any number of batches of inputs."""
@@ -31,7 +34,7 @@ class Sharer:
     def __init__(self, member: Member, weights: np.ndarray) -> None:
         self.member, self.weights = member, weights
         if isinstance(member, DenseMember):
-            self._descent = _Descent(member.engine)
+            self._descent = Descent(member.engine)
 
     def __call__(self, inputs: Inputs, outputs: np.ndarray) -> np.ndarray:
         """A score for each of ``inputs.values``, from column ``outputs[i]`` of the weights."""
@@ -91,17 +94,47 @@ def _among_occurrences(
     return scores
 
 
-class _Descent:
+class Descent:
     """Takes credit from the pooled response of any architecture down to the points."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.layers = engine, engine.layers
         self.kernel, self.dtype = engine.architecture.kernel, engine.architecture.dtype
-        self.templates = [
-            engine.encode(m, layer.templates) for m, layer in enumerate(engine.layers)
-        ]
+        self._centred = isinstance(self.kernel, Features) and self.kernel.name == "centred"
+        self.templates = {
+            m: engine.encode(m, layer.templates)
+            for m, layer in enumerate(engine.layers)
+            if not layer.extends
+        }
+        self.matched = max(self.templates)  # The highest layer that has templates.
 
     def __call__(self, inputs: Inputs, credit: np.ndarray) -> np.ndarray:
+        out = np.zeros(len(inputs.values))
+        for block, sources, origins, paid in self.payments(inputs, credit):
+            points, amounts = self._down(block, self.matched, origins, paid)
+            np.add.at(out, sources[points], amounts)
+        # No window answers for rounding, nor for a template that the input lacks altogether.
+        owners = np.repeat(np.arange(len(inputs)), inputs.sizes)
+        rest = credit.sum(axis=1, dtype=float) - np.bincount(owners, out, len(inputs))
+        filled = self._filled(inputs.values)
+        return out + filled * _ratio(rest, np.bincount(owners, filled, len(inputs)))[owners]
+
+    def payments(
+        self, inputs: Inputs, credit: np.ndarray
+    ) -> Iterator[tuple[Windows, np.ndarray, np.ndarray, np.ndarray]]:
+        """Blocks, their sources, the `matched` layer's origins, and their credit by template."""
+        if not self.layers[-1].extends:
+            yield from self._unpooled(inputs, credit)
+            return
+        rest = credit.astype(self.dtype).reshape(-1)  # In the order of the windows.
+        for block, sources in self._blocks(inputs):
+            seen, back = self._seen(block, len(self.layers) - 1, block.origins())
+            own, rest = np.split(rest, [seen.size])
+            yield block, sources, *back(own.reshape(seen.shape))[1:]
+
+    def _unpooled(
+        self, inputs: Inputs, credit: np.ndarray
+    ) -> Iterator[tuple[Windows, np.ndarray, np.ndarray, np.ndarray]]:
         top, adds = self.layers[-1], self.layers[-1].pooling.adds
         kept = None
         if len(inputs.values) * len(top.templates) <= _KEPT_SCORES:
@@ -118,20 +151,17 @@ class _Descent:
             claims[owners] += shares.claims(*groups, best[owners], adds)
         rates = _ratio(credit, claims).astype(self.dtype)
 
-        out = np.zeros(len(inputs.values))
         for block, sources, scores in kept or self._scored(inputs):
             groups, owners = (scores, np.arange(len(scores)), block.bounds), block.owners
             paid = shares.unpool(*groups, best[owners], adds, rates[owners])
-            points, amounts = self._down(len(self.layers) - 1, block, block.origins(), paid)
-            np.add.at(out, sources[points], amounts)
-        # No window answers for rounding, nor for a template that the input lacks altogether.
-        owners = np.repeat(np.arange(len(inputs)), inputs.sizes)
-        rest = credit.sum(axis=1, dtype=float) - np.bincount(owners, out, len(inputs))
-        filled = inputs.values != 0
-        return out + filled * _ratio(rest, np.bincount(owners, filled, len(inputs)))[owners]
+            yield block, sources, block.origins(), paid
 
     def _scored(self, inputs: Inputs) -> Iterator[tuple[Windows, np.ndarray, np.ndarray]]:
-        """Blocks of the top layer, the sources of their values, and their lifted scores."""
+        for block, sources in self._blocks(inputs):
+            yield block, sources, self._lifted(len(self.layers) - 1, block, block.origins())
+
+    def _blocks(self, inputs: Inputs) -> Iterator[tuple[Windows, np.ndarray]]:
+        """Blocks of the top layer, and the sources of their values."""
         top, domain = self.layers[-1], self.engine.architecture.domain
         widest = max(len(layer.templates) for layer in self.layers)
         budget = max(_BLOCK_SCORES // widest, 8 * top.patch.extent[0]) // top.stride + 1
@@ -141,35 +171,62 @@ class _Descent:
         ):
             cuts = (blocks_of_windows(view, top.patch, top.stride, budget) for view in pair)
             for block, sources in zip(*cuts, strict=True):
-                scores = self._lifted(len(self.layers) - 1, block, block.origins())
-                yield block, sources.values, scores
+                yield block, sources.values
 
     def _lifted(self, m: int, block: Windows, origins: np.ndarray) -> np.ndarray:
         scores = self.engine.scores(m, block.values, block.pitch, origins)
         return self.layers[m].pooling.lift(scores)
 
     def _down(
-        self, m: int, block: Windows, origins: np.ndarray, credit: np.ndarray
+        self, block: Windows, m: int, origins: np.ndarray, credit: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """From the credit of each window and template of layer m, to points and their amounts."""
-        if m == 0:
-            points = np.add.outer(origins, self.layers[0].patch.points @ block.pitch)
-            return points.ravel(), self._among_points(block.values[points], credit).ravel()
+        while m > 0:
+            seen, back = self._seen(block, m, origins)
+            m, origins, credit = back(_among_terms(seen, self.templates[m], credit))
+        points = np.add.outer(origins, self.layers[0].patch.points @ block.pitch)
+        return points.ravel(), self._among_points(block.values[points], credit).ravel()
+
+    def _seen(
+        self, block: Windows, m: int, origins: np.ndarray
+    ) -> tuple[np.ndarray, Callable[[np.ndarray], _Paid]]:
+        """What layer m sees, and the way from its credit down to the next templates."""
         below = self.layers[m - 1]
         shifts = below.patch.translations(self.layers[m].patch, below.stride) @ block.pitch
-        origins, members = dense.compose(origins, shifts)
+        inner, members = dense.compose(origins, shifts)
+        if below.extends:
+            parts, back = self._seen(block, m - 1, inner)
+
+            def split(credit: np.ndarray) -> _Paid:
+                sums = np.zeros_like(parts)
+                np.add.at(sums, members, credit.reshape(len(members), -1))
+                return back(sums)
+
+            return parts[members].reshape(len(origins), -1), split
         bounds, adds = np.arange(0, len(members) + 1, len(shifts)), below.pooling.adds
-        groups = self._lifted(m - 1, block, origins), members, bounds
+        groups = self._lifted(m - 1, block, inner), members, bounds
         totals = dense.pool(*groups, adds)
-        credit = _among_terms(below.pooling.finish(totals, len(shifts)), self.templates[m], credit)
-        rates = _ratio(credit, shares.claims(*groups, totals, adds))
-        return self._down(m - 1, block, origins, shares.unpool(*groups, totals, adds, rates))
+
+        def unpool(credit: np.ndarray) -> _Paid:
+            rates = _ratio(credit, shares.claims(*groups, totals, adds))
+            return m - 1, inner, shares.unpool(*groups, totals, adds, rates)
+
+        return below.pooling.finish(totals, len(shifts)), unpool
+
+    def _filled(self, values: np.ndarray) -> np.ndarray:
+        """Which points can bear evidence. Against a patch's mean, black counts too."""
+        return (values != 0) | self._centred
 
     def _among_points(self, patches: np.ndarray, credit: np.ndarray) -> np.ndarray:
         """By what each point adds to the first kernel or, failing that, evenly."""
         templates = self.templates[0]
         if isinstance(self.kernel, InnerProduct):
             out = _among_terms(patches.astype(self.dtype), templates.astype(self.dtype), credit)
+        elif isinstance(self.kernel, Features) and self._centred:
+            ours, theirs = (
+                self.kernel.of(rows.astype(self.dtype)) for rows in (patches, templates)
+            )
+            out = _among_terms(ours, theirs, credit)
         elif isinstance(self.kernel, Letterwise | ExactMatch):
             present, local = np.unique(patches, return_inverse=True)
             letters, column = getattr(self.kernel, "letters", None), present[:, None, None]
@@ -181,7 +238,7 @@ class _Descent:
             out = shares.among_letters(credit, local.reshape(patches.shape), likeness)
         else:
             out = np.zeros(patches.shape)
-        filled, rest = patches != 0, credit.sum(axis=1) - out.sum(axis=1)
+        filled, rest = self._filled(patches), credit.sum(axis=1) - out.sum(axis=1)
         return out + filled * _ratio(rest, filled.sum(axis=1))[:, None]
 
 

@@ -1,4 +1,4 @@
-"""Where a model's evidence is: positions, templates, motifs and variants."""
+"""Where a model's evidence is: positions, templates, motifs, firings and variants."""
 
 import re
 from collections.abc import Callable
@@ -19,6 +19,7 @@ from seqkernel.core.notices import counted, first_few, notify, notify_blank
 from seqkernel.core.records import Records
 from seqkernel.learning.characters import on_characters
 from seqkernel.learning.evidence import Sharer
+from seqkernel.learning.firings import Firing, apart, firings_of, on_pixels
 from seqkernel.learning.members import DenseMember
 from seqkernel.learning.model import Model
 from seqkernel.learning.motifs import Motif, find_motifs
@@ -110,6 +111,18 @@ class Explanation:
                 found += strongest(member, column, label, parts, n)
         return sorted(found, key=lambda template: -abs(template.contribution))[:n]
 
+    def firings(self, index: int, n: int = 4) -> list[Firing]:
+        """The `n` templates that matter most in one image, each at another place, and where."""
+        _check_count(n)
+        if not isinstance(self._data, Inputs) or self._data.shapes.shape[1] != 2:
+            raise ValueError("firings are for images: for these inputs, look at the templates")
+        index = range(len(self.ids))[index]
+        image, found = self._data.between(index, index + 1), list[Firing]()
+        for member, weights in zip(self._model.members, self._model.weights, strict=True):
+            assert isinstance(member, DenseMember)
+            found += firings_of(member, self._sign * weights[:, self._columns[index]], image)
+        return apart(found, n)
+
     def motifs(self, n: int = 5) -> list[Motif]:
         """Up to `n` motifs of DNA or protein, those with the most evidence first."""
         _check_count(n)
@@ -161,9 +174,11 @@ class Explanation:
         return scores
 
     def _positions(self, progress: Callable[[float], None]) -> list[np.ndarray]:
-        need = 8.0 * self._sizes.sum() + 400.0 * self._sizes.max()
-        require_memory(need, "a score for each position", "explain fewer or shorter inputs")
         model = self._model
+        grid = getattr(model.encoding, "shape", None)
+        worked = np.full(len(self.ids), np.prod(grid)) if grid else self._sizes
+        need = 8.0 * self._sizes.sum() + 400.0 * worked.max() + 16.0 * self._sizes.max()
+        require_memory(need, "a score for each position", "explain fewer or shorter inputs")
         sharers = [Sharer(*pair) for pair in zip(model.members, model.weights, strict=True)]
 
         def work(span: tuple[int, int]) -> list[np.ndarray]:
@@ -176,12 +191,14 @@ class Explanation:
                 if isinstance(way, Alphabet) and isinstance(data, Records) and not way.molecular:
                     pairs = zip(parts, data.texts(), strict=True)
                     parts = [on_characters(part, text, way) for part, text in pairs]
+                elif grid and isinstance(data, Inputs):
+                    parts = list(map(on_pixels, parts, map(tuple, data.shapes.tolist())))
                 readings.append(parts)
             progress(span[1] / len(self.ids))
             return [np.sum(parts, axis=0) for parts in zip(*readings, strict=True)]
 
         dense = any(isinstance(member, DenseMember) for member in model.members)
-        spans = batches(self._sizes + 20, _BATCH if dense else 16 * _BATCH)
+        spans = batches(worked + 20, _BATCH if dense else 16 * _BATCH)
         return list(chain.from_iterable(in_threads(work, spans, self._threads)))
 
 

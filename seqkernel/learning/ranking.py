@@ -1,14 +1,16 @@
 """The templates that contribute most to a model's outputs, in a form that people read."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqkernel.core.alphabets import Alphabet
-from seqkernel.core.encoding import encoded
+from seqkernel.core.encoding import Encoding, encoded
 from seqkernel.core.groups import reverse_complement
 from seqkernel.core.inputs import Inputs, bounds_of
+from seqkernel.core.layers import Layer
 from seqkernel.core.patches import Patch
 from seqkernel.core.recipes import presented
 from seqkernel.core.records import Records
@@ -21,7 +23,7 @@ _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 class Template(NamedTuple):
-    template: Any  # A string with dots in its gaps, or an array.
+    template: Any  # A string with dots in its gaps, or an array with NaN in them.
     match: str  # How it is matched.
     label: Any  # The class that the numbers speak for.
     weight: float
@@ -34,7 +36,8 @@ def strongest(
     """At least the `n` templates whose mean contribution is furthest from 0, if there are such."""
     totals = np.zeros(len(weights))
     for data, counted in batches:
-        rows = member.rows(encoded(data, member.encoding))
+        inputs = encoded(data, member.encoding)
+        rows = member.rows(inputs)
         if isinstance(rows, SparseRows):
             kept = np.repeat(np.tile(counted, len(rows.bounds)), np.diff(rows.bounds).ravel())
             np.add.at(totals, rows.columns[kept], rows.values[kept].astype(float))
@@ -47,6 +50,8 @@ def strongest(
     else:
         domain, names = member.layers[0].domain, dict(_found(member, columns, batches))
 
+    cells = _cells(member, inputs.shapes[0]) if isinstance(member, DenseMember) else []
+
     # On both strands a template and its reverse complement always respond alike, so they are one.
     joined: dict[Any, Template] = {}
     for column in columns.tolist():
@@ -54,7 +59,8 @@ def strongest(
         if reverse_complement in domain.group:
             name = min(name, name.translate(_COMPLEMENT)[::-1])
         key = name if isinstance(name, str) else column
-        old = joined.get(key, Template(name, _match(member), label, 0.0, 0.0))
+        cell = cells[column * len(cells) // len(weights)] if cells else ""
+        old = joined.get(key, Template(name, _match(member) + cell, label, 0.0, 0.0))
         joined[key] = old._replace(
             weight=old.weight + float(weights[column]),
             contribution=old.contribution + float(means[column]),
@@ -64,20 +70,44 @@ def strongest(
 
 def _match(member: Member) -> str:
     if isinstance(member, DenseMember):
-        return "all near" if member.architecture.layers[-1].pooling.adds else "nearest"
+        return "all near" if _matched(member).pooling.adds else "nearest"
     unit = "words" if member.encoding.kind == "words" else "exact"
     return unit + (", any case" if member.encoding.fold_case else "")
 
 
+def _matched(member: DenseMember) -> Layer:
+    return [layer for layer in member.architecture.layers if not layer.extends][-1]
+
+
+def _cells(member: DenseMember, shape: np.ndarray) -> list[str]:
+    """The regions whose responses the extension step lays side by side, in their order."""
+    layers = member.architecture.layers
+    within, corners = Patch(np.ones(shape, bool)), np.zeros((1, len(shape)), int)
+    if not layers[-1].extends or len(shape) != 2:
+        return []
+    for layer in takewhile(lambda layer: layer.extends, reversed(layers)):
+        corners = (corners[:, None] + layer.patch.translations(within, layer.stride)).reshape(-1, 2)
+        within = layer.patch
+    height, width = within.extent
+    return [
+        f" in rows {y + 1}-{y + height} of {shape[0]}, columns {x + 1}-{x + width} of {shape[1]}"
+        for y, x in corners.tolist()
+    ]
+
+
+def template_array(template: np.ndarray, patch: Patch, encoding: Encoding) -> np.ndarray:
+    return np.where(patch.mask, presented(template, patch, encoding), np.nan)
+
+
 def _listed(member: DenseMember, columns: np.ndarray) -> Iterator[tuple[int, Any]]:
-    top, encoding = member.architecture.layers[-1], member.encoding
+    top, encoding = _matched(member), member.encoding
     for column in columns.tolist():
-        template = top.templates[column]
+        template = top.templates[column % len(top.templates)]
         if isinstance(encoding, Alphabet):
             symbols = [encoding.decode(code) for code in template[:, None]]
             yield column, _dotted(symbols, top.patch, encoding)
         else:
-            yield column, presented(template, top.patch, encoding)
+            yield column, template_array(template, top.patch, encoding)
 
 
 def _found(member: ExactMember, columns: np.ndarray, batches: Batches) -> Iterator[tuple[int, str]]:

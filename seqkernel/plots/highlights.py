@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from seqkernel.core.notices import counted, notify
 from seqkernel.learning.characters import clusters
-from seqkernel.plots.labels import _fonts_for, drawable
+from seqkernel.plots.labels import drawable, fonts_for
 
 _MOST_INPUTS = 12
 _COLUMNS = 100
@@ -40,17 +40,13 @@ def highlight_plot(
     labels: Sequence[Any],
 ) -> Figure:
     """All inputs or those with the highest outputs, and of a long one its strongest stretch."""
-    shown, heading = list(range(len(ids))), counted(len(ids), "input")
-    if len(ids) > _MOST_INPUTS:
-        shown = _highest(outputs, labels)
-        heading = f"The {len(shown)} of {heading} with the highest outputs"
-        heading += ", class by class" if len(set(labels)) > 1 else ""
+    shown, heading = featured(outputs, labels)
     room = max(_MOST_SYMBOLS, 12 // len(shown) * _COLUMNS)
     spans = [_strongest(scores[i], room) for i in shown]
     blocks = [_lines(texts[i], scores[i], span) for i, span in zip(shown, spans, strict=True)]
     cells = [cell for lines in blocks for line in lines for cell in line]
     colours = ScalarMappable(Normalize(-1, 1), "RdBu_r")
-    families, missing = _fonts_for("".join(cell.text for cell in cells))
+    families, missing = fonts_for("".join(cell.text for cell in cells))
     if missing:
         notify(
             f"no installed font has {counted(len(missing), 'character')} of the inputs, so the "
@@ -85,6 +81,15 @@ def highlight_plot(
             y += 1
         y += 0.5
     return figure
+
+
+def featured(outputs: np.ndarray, labels: Sequence[Any]) -> tuple[list[int], str]:
+    """The inputs to draw, and a heading that says which they are."""
+    heading = counted(len(outputs), "input")
+    if len(outputs) <= _MOST_INPUTS:
+        return list(range(len(outputs))), heading
+    heading = f"The {_MOST_INPUTS} of {heading} with the highest outputs"
+    return _highest(outputs, labels), heading + ", class by class" * (len(set(labels)) > 1)
 
 
 def _highest(outputs: np.ndarray, labels: Sequence[Any]) -> list[int]:

@@ -18,7 +18,7 @@ def drawable(names: list[str]) -> tuple[list[str], list[str]]:
     A label that no longer tells which record it is ends with the record's number.
     """
     labels = [_shortened(name) for name in names]
-    families, missing = _fonts_for("".join(labels))
+    families, missing = fonts_for("".join(labels))
     lacking = [name for name, label in zip(names, labels, strict=True) if missing & set(label)]
     if lacking:
         notify(
@@ -43,7 +43,7 @@ def _shortened(name: str) -> str:
     return name if len(name) <= _LONGEST else f"{name[:half]}…{name[1 - half :]}"
 
 
-def _fonts_for(text: str) -> tuple[list[str], set[str]]:
+def fonts_for(text: str) -> tuple[list[str], set[str]]:
     """Choose the families that cover most of `text`, and say which letters are left."""
     families, missing = [FONT], _absent(text, FONT)
     installed = {
