@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from seqkernel import entropy as entropy
+    from seqkernel.core.cluster import on_cluster as on_cluster
     from seqkernel.core.images import resampling as resampling
     from seqkernel.core.notices import Notice as Notice
     from seqkernel.core.response import NeuralResponse as NeuralResponse
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from seqkernel.learning.estimators import DerivedKernelClassifier as DerivedKernelClassifier
     from seqkernel.learning.estimators import DerivedKernelRegressor as DerivedKernelRegressor
     from seqkernel.learning.explanation import explain as explain
+    from seqkernel.searching import SearchIndex as SearchIndex
+    from seqkernel.searching import similarity_graph as similarity_graph
     from seqkernel.similarity.functions import derived_distance as derived_distance
     from seqkernel.similarity.functions import derived_kernel as derived_kernel
     from seqkernel.similarity.functions import derived_tree as derived_tree
@@ -41,6 +44,9 @@ _HOMES = {
     "distinguishing_templates": "theory.strings",
     "explain": "learning.explanation",
     "resampling": "core.images",
+    "SearchIndex": "searching",
+    "on_cluster": "core.cluster",
+    "similarity_graph": "searching",
     "occurs": "theory.strings",
     "verify_theorem": "theory.checker",
 }

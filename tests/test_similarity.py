@@ -179,6 +179,7 @@ def test_a_misleading_start_does_not_decide_the_settings(most_kept, monkeypatch)
         (["ACGTTGCA" * 9, "n/a", "?"], "dna"),
         (["ACGTTGCAAC\n"], "dna"),
         (["abab", "abba"], "text"),
+        (["banana", "bandana", "cabana"], "text"),
         (["HELLO", "WORLD"], "text"),
         (["this", "seems", "fine"], "text"),
         (["A12", "C34", "T56"], "text"),

@@ -1,37 +1,17 @@
 """`seqkernel compare`."""
 
-from collections.abc import Callable, Iterator
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from seqkernel.cli import flags
-from seqkernel.cli.console import progress
-
-if TYPE_CHECKING:
-    import numpy as np
-
-
-class MetricName(StrEnum):
-    distance = "distance"
-    similarity = "similarity"
-    derived = "derived"
-    ani = "ani"
 
 
 def compare(
     inputs: flags.Inputs,
     per_file: flags.PerFile = False,
-    metric: Annotated[
-        MetricName,
-        Option(
-            case_sensitive=False,
-            help="distance: changes per letter; similarity: the kernel; derived: its own "
-            "distance; ani: identity in percent.",
-        ),
-    ] = MetricName.distance,
+    metric: flags.Metric = flags.MetricName.distance,
     output: Annotated[
         Path | None,
         Option("-o", "--output", metavar="FILE", help="The matrix, as .tsv, .csv, .phy or .npy."),
@@ -45,6 +25,16 @@ def compare(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="A heat map with the tree: .png, .pdf or .svg.")
     ] = None,
+    top: flags.Top = None,
+    min_similarity: flags.MinSimilarity = None,
+    min_ani: flags.MinAni = None,
+    clusters: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The clusters that near pairs make, with representatives."),
+    ] = None,
+    graph: Annotated[
+        Path | None, Option(metavar="FILE", help="The near pairs, as GraphML.")
+    ] = None,
     alphabet: flags.Alphabet = None,
     k: flags.K = None,
     sample: flags.Sample = None,
@@ -56,53 +46,40 @@ def compare(
     id_column: flags.IdColumn = None,
     text_column: flags.TextColumn = None,
     threads: flags.Threads = None,
+    scheduler: flags.Scheduler = None,
     seed: flags.Seed = 0,
 ) -> None:
-    """Compare all with all: a matrix, a tree and a picture."""
+    """Compare all with all: a matrix, a tree and a picture, or only the near pairs."""
     from seqkernel.cli.files import check_outputs, opened, responses_of
-    from seqkernel.io.atomic import written
-    from seqkernel.io.figures import check_figure_path, write_figure
-    from seqkernel.io.matrices import matrix_format, write_matrix
+    from seqkernel.cli.pairs import write_pairs
+    from seqkernel.cli.square import write_square
+    from seqkernel.core.cluster import on_cluster
+    from seqkernel.io.figures import check_figure_path
+    from seqkernel.io.matrices import matrix_format, table_format
     from seqkernel.io.reading import ReadOptions
-    from seqkernel.similarity.comparison import Comparison, require_matrix
+    from seqkernel.similarity.index import Request
     from seqkernel.similarity.metrics import Metric
     from seqkernel.similarity.settings import Options
-    from seqkernel.similarity.trees import neighbour_joining
 
+    near = (top, min_similarity, min_ani) != (None, None, None)
     with flags.usage_errors():
         options = Options(alphabet, k, sample, not one_strand, circular, fold_case, mask_lowercase)
-        matrix_format(output)
+        request = Request(Metric(metric), top, min_similarity, min_ani)
+        (table_format if near else matrix_format)(output)
+        table_format(clusters)
         if plot:
             check_figure_path(plot)
         if bootstrap and not (tree or plot):
             raise ValueError("--bootstrap is for a tree: add --tree or --plot")
-    check_outputs([output, tree, plot], inputs)
-    with opened(inputs, ReadOptions(encoding, per_file, id_column, text_column)) as sources:
-        responses = responses_of(sources, options, threads)
-
-    ids, chosen = responses.ids, Metric(metric)
-    require_matrix(len(ids), len(ids), copies=5 if tree or plot else 1)
-    with progress("comparing") as report:
-        comparison = Comparison(responses, threads=threads)
-        matrix = comparison.matrix(chosen, report)
-    if tree or plot:
-        with progress("joining neighbours") as report:
-            distances = matrix if chosen is Metric.distance else comparison.matrix(Metric.distance)
-            replicates = _reported(comparison.resampled(bootstrap, seed), bootstrap, report)
-            joined = neighbour_joining(distances, ids, replicates)
-    if tree:
-        with written(tree) as stream:
-            stream.write(f"{joined.newick()}\n".encode(errors="backslashreplace"))
-    if plot:
-        from seqkernel.plots.heatmap import heat_map
-
-        write_figure(plot, heat_map(matrix, ids, joined, chosen.caption, chosen.high_is_close))
-    write_matrix(output, ids, matrix)  # Last, since `head` may cut it short.
-
-
-def _reported(
-    replicates: Iterator["np.ndarray"], total: int, report: Callable[[float], None]
-) -> Iterator["np.ndarray"]:
-    for done, replicate in enumerate(replicates):
-        report(done / total)
-        yield replicate
+        if near and (tree or plot):
+            raise ValueError("--tree and --plot need all pairs: leave out --top and thresholds")
+        if not near and (clusters or graph):
+            raise ValueError("--clusters and --graph need --min-similarity, --min-ani or --top")
+    check_outputs([output, tree, plot, clusters, graph], inputs)
+    with on_cluster(scheduler):
+        with opened(inputs, ReadOptions(encoding, per_file, id_column, text_column)) as sources:
+            responses = responses_of(sources, options, threads)
+        if near:
+            write_pairs(responses, request, output, clusters, graph, threads)
+        else:
+            write_square(responses, request.metric, output, tree, plot, bootstrap, seed, threads)

@@ -3,7 +3,8 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from seqkernel.core.notices import Notice
 
@@ -20,10 +21,17 @@ def showing_notices() -> Iterator[None]:
         yield
 
 
+def progress_unless_printing(
+    doing: str, output: Path | None
+) -> AbstractContextManager[Callable[[float], None]]:
+    """Rows on a terminal show the progress themselves, and a bar would garble them."""
+    return progress(doing, shown=output is not None or not sys.stdout.isatty())
+
+
 @contextmanager
-def progress(doing: str) -> Iterator[Callable[[float], None]]:
+def progress(doing: str, shown: bool = True) -> Iterator[Callable[[float], None]]:
     """A bar on a terminal, which goes when the work is done. It pulses until it is told a share."""
-    if not sys.stderr.isatty():
+    if not (shown and sys.stderr.isatty()):
         yield lambda share: None
         return
     from rich.console import Console

@@ -27,12 +27,14 @@ def embed(
     id_column: flags.IdColumn = None,
     text_column: flags.TextColumn = None,
     threads: flags.Threads = None,
+    scheduler: flags.Scheduler = None,
 ) -> None:
     """Write each input's neural response, a vector of norm 1.
 
     The inner product of two rows is the similarity that compare gives.
     """
     from seqkernel.cli.files import check_outputs, opened, responses_of
+    from seqkernel.core.cluster import on_cluster
     from seqkernel.io.embeddings import embedding_format, write_embedding
     from seqkernel.io.reading import ReadOptions
     from seqkernel.similarity.embedding import embedding
@@ -42,7 +44,8 @@ def embed(
         options = Options(alphabet, k, sample, not one_strand, circular, fold_case, mask_lowercase)
         embedding_format(output)
     check_outputs([output], inputs)
-    with opened(inputs, ReadOptions(encoding, per_file, id_column, text_column)) as sources:
+    reading = ReadOptions(encoding, per_file, id_column, text_column)
+    with on_cluster(scheduler), opened(inputs, reading) as sources:
         responses = responses_of(sources, options, threads)
         with progress("naming templates"):
             rows, templates = embedding(responses, sources)

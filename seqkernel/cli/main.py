@@ -19,7 +19,9 @@ from seqkernel.cli.console import say, showing_notices
 from seqkernel.cli.embed import embed
 from seqkernel.cli.entropy import entropy
 from seqkernel.cli.explain import explain
+from seqkernel.cli.index import index
 from seqkernel.cli.predict import predict
+from seqkernel.cli.search import search
 from seqkernel.cli.train import train
 from seqkernel.cli.verify import verify
 
@@ -44,7 +46,7 @@ def _seqkernel(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Derived kernels for DNA, proteins and text, with nothing to tune."""
+    """Derived kernels for DNA, proteins, text and images, with nothing to tune."""
 
 
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
@@ -64,7 +66,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (compare, embed, train, predict, explain, verify, entropy):
+for _command in (compare, embed, index, search, train, predict, explain, verify, entropy):
     app.command()(_guarded(_command))
 
 

@@ -127,4 +127,6 @@ def _limit(fraction: float) -> np.uint64:
 def distinct_keys(keys: np.ndarray) -> np.ndarray:
     """Sorted. `numpy.unique` hashes, which is many times slower than its vectorised sort."""
     keys = np.sort(keys)
-    return keys[np.flatnonzero(np.diff(keys, prepend=np.uint64(0)))]
+    new = keys > 0
+    np.not_equal(keys[1:], keys[:-1], out=new[1:])
+    return keys[new]

@@ -29,9 +29,9 @@ def thread_count(threads: int | None) -> int:
 
 
 def in_threads(
-    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None, ahead: int = 0
 ) -> Iterator[Result]:
-    """Results in the tasks' order, with few tasks in flight.
+    """Results in the tasks' order, with `ahead` more tasks in flight: by default, two a thread.
 
     Each task's matrix products run on one thread, so no result depends on the number of threads.
     """
@@ -45,7 +45,7 @@ def in_threads(
         try:
             for task in tasks:
                 waiting.append(pool.submit(work, task))
-                if len(waiting) > 2 * count:
+                if len(waiting) > (ahead or 2 * count):
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()

@@ -51,3 +51,8 @@ def notify_blank(names: Sequence[str]) -> None:
             f"no patch matches anything in {counted(len(names), 'record')} ({first_few(names)}): "
             "empty, too short or all unknown, so kept with a response of zero"
         )
+
+
+def notify_renamed(names: Sequence[str], total: int) -> None:
+    if total:
+        notify(f"{counted(total, 'record')} with a repeated id, kept as {first_few(names, total)}")

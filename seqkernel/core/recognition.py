@@ -76,7 +76,10 @@ class Evidence:
         letters = _either_case(self.counts)
         telling = letters[:_UNKNOWN].sum()
         bases, alien = letters[_BASE] + letters[_U], letters[_AMINO] + letters[_ODD]
-        dna = bases >= 0.9 * telling or (alien == 0 and (self.molecular or bases >= 0.7 * telling))
+        wordlike = not self.molecular and self.counts[len(_LETTERS) : _LAYOUT].any()
+        dna = bases >= 0.9 * telling or (
+            alien == 0 and (self.molecular or bases >= 0.7 * telling and not wordlike)
+        )
         if self.molecular:
             is_text = self.counts[_OTHER] > 0.1 * letters.sum()
         else:

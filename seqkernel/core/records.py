@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from seqkernel.core.notices import counted, first_few, notify
+from seqkernel.core.inputs import bounds_of
+from seqkernel.core.notices import first_few, notify_renamed
 
 _NO_ID = "<unknown id>"  # Biopython's.
 
@@ -64,6 +65,16 @@ class Records:
         texts = [item if type(item) is str else _text(item, at) for at, item in enumerate(items)]
         return cls.of(texts, ids, molecular=all(map(_is_molecule, items)))
 
+    @classmethod
+    def joined(cls, blocks: Sequence["Records"]) -> "Records":
+        return cls(
+            [name for block in blocks for name in block.ids],
+            np.concatenate([block.data for block in blocks]),
+            bounds_of(np.concatenate([np.diff(block.offsets) for block in blocks])),
+            all(block.molecular for block in blocks),
+            first_few(list(dict.fromkeys(block.source for block in blocks))),
+        )
+
     def __len__(self) -> int:
         return len(self.ids)
 
@@ -101,7 +112,7 @@ def distinct_ids(ids: list[str]) -> list[str]:
             taken.add(name)
             renamed.append(name)
         distinct.append(name)
-    notify(f"{counted(len(renamed), 'record')} with a repeated id, kept as {first_few(renamed)}")
+    notify_renamed(renamed, len(renamed))
     return distinct
 
 

@@ -6,16 +6,18 @@ states is believed beyond the size of the file itself.
 
 import json
 import math
+import mmap
+import struct
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from seqkernel.core.machine import require_memory
 from seqkernel.io.atomic import written
 from seqkernel.io.paths import spooled, unreadable
 
@@ -23,7 +25,16 @@ Built = TypeVar("Built")
 
 _MANIFEST = "manifest.json"
 _ARRAY = "$array"  # An object with this key stands for the array in the entry that it names.
+_MAPPED = "$mapped"
+_ALIGNMENT = 64
 _START = b"PK\x03\x04"
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """An array that is read back as a map of the file. Its reader must guard it against damage."""
+
+    array: np.ndarray
 
 
 def write_archive(path: Path, kind: str, version: int, content: Any) -> None:
@@ -31,10 +42,11 @@ def write_archive(path: Path, kind: str, version: int, content: Any) -> None:
     arrays: dict[str, np.ndarray] = {}
 
     def reference(array: Any) -> dict[str, str]:
+        key, array = (_MAPPED, array.array) if isinstance(array, Mapped) else (_ARRAY, array)
         if not isinstance(array, np.ndarray) or array.dtype.hasobject:
             raise TypeError(f"an archive holds JSON values and plain arrays, not {array!r}")
         arrays[name := f"{len(arrays)}.npy"] = array
-        return {_ARRAY: name}
+        return {key: name}
 
     manifest = {"format": "seqkernel", "kind": kind, "version": version, "content": content}
     text = json.dumps(manifest, default=reference, allow_nan=False, indent=1)
@@ -44,7 +56,10 @@ def write_archive(path: Path, kind: str, version: int, content: Any) -> None:
         with zipfile.ZipFile(forward, "w") as archive:
             archive.writestr(_entry(_MANIFEST), text)
             for name, array in arrays.items():
-                with archive.open(_entry(name), "w", force_zip64=True) as entry:
+                # An extra field pads the entry's header, so that its array can be mapped.
+                padding = -(archive.start_dir + 30 + len(name) + 4 + 20) % _ALIGNMENT
+                (info := _entry(name)).extra = struct.pack(f"<HH{padding}x", 0xD935, padding)
+                with archive.open(info, "w", force_zip64=True) as entry:
                     np.lib.format.write_array(entry, array, (1, 0), allow_pickle=False)
 
 
@@ -58,9 +73,8 @@ def read_archive(path: Path, kind: str, version: int, build: Callable[[Any], Bui
         foreign = f"{path} is not a seqkernel {kind}; give the file that seqkernel wrote"
         if start != _START:
             raise ValueError(foreign)
-        require_memory(size, f"the {kind} {path}", "use a machine with more")
         with _reporting_damage(path, kind):
-            entries = _Entries(zipfile.ZipFile(file), size)
+            entries = _Entries(file, size)
             manifest = entries.manifest()
         if not isinstance(manifest, dict) or manifest.get("format") != "seqkernel":
             raise ValueError(foreign)
@@ -127,8 +141,9 @@ def _reporting_damage(path: Path, kind: str) -> Iterator[None]:
 class _Entries:
     """Reads entries, each against its checksum, and in all no more bytes than the file has."""
 
-    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
-        self._archive, self._left = archive, size
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._archive, self._left = zipfile.ZipFile(file), size
+        self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def manifest(self) -> Any:
         if _MANIFEST not in self._archive.namelist():
@@ -140,8 +155,8 @@ class _Entries:
             return [self.resolved(item) for item in tree]
         if not isinstance(tree, dict):
             return tree
-        if _ARRAY in tree:
-            return self._array(tree[_ARRAY])
+        if _ARRAY in tree or _MAPPED in tree:
+            return self._array(tree.get(_ARRAY) or tree[_MAPPED], _MAPPED in tree)
         return {key: self.resolved(item) for key, item in tree.items()}
 
     def _claim(self, name: str) -> zipfile.ZipInfo:
@@ -153,17 +168,23 @@ class _Entries:
             raise ValueError(f"the size of {name} is wrong")
         return entry
 
-    def _array(self, name: str) -> np.ndarray:
+    def _array(self, name: str, mapped: bool) -> np.ndarray:
         entry = self._claim(name)
         with self._archive.open(entry) as stream:
             if np.lib.format.read_magic(stream) != (1, 0):
                 raise ValueError(f"{name} is not in version 1.0 of the .npy format")
-            shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
             if dtype.hasobject or dtype.kind == "V" or dtype.itemsize == 0:
                 raise ValueError(f"{name} is not a plain array")
             # Since the array ends where the entry does, reading it also tests the checksum.
             if math.prod(shape) * dtype.itemsize != entry.file_size - stream.tell():
                 raise ValueError(f"the shape of {name} does not fit its size")
+            if mapped:
+                lengths = struct.unpack_from("<HH", self._map, entry.header_offset + 26)
+                start = entry.header_offset + 30 + sum(lengths) + stream.tell()
+                if start % dtype.itemsize or not dtype.isnative or fortran:
+                    raise ValueError(f"{name} cannot be mapped")
+                return np.frombuffer(self._map, dtype, math.prod(shape), start).reshape(shape)
             stream.seek(0)
             array = np.lib.format.read_array(stream, allow_pickle=False)
         return array.astype(dtype.newbyteorder("="), copy=False)

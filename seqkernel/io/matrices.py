@@ -68,9 +68,11 @@ def write_table(
 ) -> None:
     """Write rows as they come. Strings are treated as names, so pass numbers as numbers."""
     form = table_format(path)
+    lines = (_line(row, form) for row in rows)
     with written(path) as stream:
-        stream.write(_line(header, form))
-        stream.writelines(_line(row, form) for row in rows)
+        # The header waits for the first row, so that input refused at once gives no output.
+        stream.write(_line(header, form) + next(lines, b""))
+        stream.writelines(lines)
 
 
 def format_by_suffix(path: Path | None, formats: dict[str, str], noun: str) -> str:

@@ -3,11 +3,14 @@
 import sqlite3
 from collections.abc import Sequence
 
+from seqkernel.core.notices import notify_renamed
+
 
 class Names:
     """The ids given out so far. They spill from a small cache into a temporary file."""
 
     def __init__(self) -> None:
+        self._renamed, self._examples = 0, list[str]()
         self._database = sqlite3.connect("")
         self._database.execute(
             "CREATE TABLE names (name BLOB PRIMARY KEY, copies INTEGER) WITHOUT ROWID"
@@ -30,6 +33,9 @@ class Names:
                 "set TMPDIR to a folder with room"
             ) from None
 
+    def report(self) -> None:
+        notify_renamed(self._examples, self._renamed)
+
     def close(self) -> None:
         self._database.close()
 
@@ -43,6 +49,8 @@ class Names:
         while not self._take(f"{name}_{number}"):
             number += 1
         run("UPDATE names SET copies = ? WHERE name = ?", [number, key])
+        self._renamed += 1
+        self._examples = [*self._examples, f"{name}_{number}"][:3]
         return f"{name}_{number}"
 
 

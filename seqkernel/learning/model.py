@@ -1,12 +1,13 @@
 """A trained model: a sum of linear functions of several responses."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from seqkernel.core.cluster import spread
 from seqkernel.core.encoding import Encoding, checked, encoded
 from seqkernel.core.inputs import Inputs, batches
-from seqkernel.core.machine import in_threads
 from seqkernel.core.records import Records
 from seqkernel.learning.members import Member, SparseRows, blank_rows
 
@@ -28,15 +29,25 @@ class Model:
         self, data: Records | Inputs, threads: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The outputs for inputs that `check` has passed, and which of them match nothing."""
-        sizes = np.diff(data.offsets) if isinstance(data, Records) else data.sizes
-        blocks = (data.between(*block) for block in batches(sizes + 100, _BLOCK_COST))
-        scores, blank = zip(*in_threads(self._scores, blocks, threads), strict=True)
+        _, scores, blank = zip(*self.stream([data], threads), strict=True)
         return np.concatenate(scores), np.concatenate(blank)
+
+    def stream(
+        self, blocks: Iterable[Records | Inputs], threads: int | None = None
+    ) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
+        """`scores`, for a part of a block at a time, with the ids of that part if it has any."""
+
+        def parts() -> Iterator[Records | Inputs]:
+            for data in blocks:
+                sizes = np.diff(data.offsets) if isinstance(data, Records) else data.sizes
+                yield from (data.between(*part) for part in batches(sizes + 100, _BLOCK_COST))
+
+        return spread(self._scores, parts(), threads)
 
     def check(self, data: Records | Inputs) -> None:
         checked(data, self.encoding)
 
-    def _scores(self, data: Records | Inputs) -> tuple[np.ndarray, np.ndarray]:
+    def _scores(self, data: Records | Inputs) -> tuple[list[str], np.ndarray, np.ndarray]:
         scores, blank = np.tile(self.intercept, (len(data), 1)), np.ones(len(data), bool)
         inputs = {way: encoded(data, way) for way in {member.encoding for member in self.members}}
         for member, weights in zip(self.members, self.weights, strict=True):
@@ -44,4 +55,4 @@ class Model:
             # In float64, so that a score does not depend on the rows beside it.
             scores += (rows if isinstance(rows, SparseRows) else rows.astype(float)) @ weights
             blank &= blank_rows(rows)
-        return scores, blank
+        return getattr(data, "ids", []), scores, blank

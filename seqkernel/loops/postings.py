@@ -87,3 +87,25 @@ def add_products(
                     if rows[place] >= targets:
                         break
                     totals[rows[place]] += value * held[place]
+
+
+@compiled
+def roughly_sorted(keys: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Keys and their rows, in order of the keys' first bits and then of rows.
+
+    Looking them up in that order stays in the cache.
+    """
+    shift, highest = np.uint64(0), keys.max() if len(keys) else np.uint64(0)
+    while highest >> shift >= 256:
+        shift += np.uint64(1)
+    places = np.zeros(257, np.int64)
+    for key in keys:
+        places[np.int64(key >> shift) + 1] += 1
+    places = np.cumsum(places)
+    out, rows = np.empty_like(keys), np.empty(len(keys), np.uint32)
+    for row in range(len(bounds) - 1):
+        for key in keys[bounds[row] : bounds[row + 1]]:
+            place = places[key >> shift]
+            out[place], rows[place] = key, row
+            places[key >> shift] = place + 1
+    return out, rows

@@ -1,13 +1,15 @@
 """Matrices of a metric between responses."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from seqkernel.core.machine import in_threads, require_memory
+from seqkernel.core.cluster import spread
+from seqkernel.core.machine import require_memory
 from seqkernel.core.notices import counted, first_few, notify
 from seqkernel.similarity.metrics import Metric, floor_of
-from seqkernel.similarity.products import products_of
+from seqkernel.similarity.products import Products, products_of
 from seqkernel.similarity.responses import AnySettings, Responses
 from seqkernel.similarity.settings import Settings
 from seqkernel.similarity.sources import Progress
@@ -17,7 +19,11 @@ _BLOCK_ROWS = 256
 
 def require_matrix(rows: int, columns: int, copies: int = 1) -> None:
     what = f"a matrix of {rows:,} by {columns:,}"
-    require_memory(8 * rows * columns * copies, what, "compare fewer records at a time")
+    require_memory(
+        8 * rows * columns * copies,
+        what,
+        "keep only the near pairs, with --top or similarity_graph",
+    )
 
 
 def notify_saturated(
@@ -75,28 +81,49 @@ class Comparison:
         out = np.empty((len(query_sizes), len(target_sizes)))
         k, floor = self.targets.settings.k, floor_of(target_sizes)
 
-        def fill(start: int) -> tuple[int, list[str]]:
-            stop = min(start + _BLOCK_ROWS, len(out))
-            width = stop if self.square else len(target_sizes)
-            kernel = self._products.between(start, stop, width, weights)
-            norms = np.sqrt(np.outer(query_sizes[start:stop].astype(float), target_sizes[:width]))
-            apart = (kernel == 0) & (norms > 0)
-            kernel /= np.maximum(norms, 1)
-            out[start:stop, :width] = values = metric.of(kernel, k, floor)
-            if self.square:
-                out[:width, start:stop] = values.T
-                apart[:, start:] = np.tril(apart[:, start:])
-            pairs = (divmod(int(at), width) for at in np.flatnonzero(apart)[:3])
-            names = [f"{self.targets.ids[j]}/{self.queries.ids[start + i]}" for i, j in pairs]
-            return int(np.count_nonzero(apart)), names
-
-        apart, examples = 0, []
+        mirrored = self.square and metric is not Metric.containment
+        work = _Rows(self._products, metric, k, floor, weights, query_sizes, target_sizes, mirrored)
+        apart, examples = 0, list[str]()
         starts = range(0, len(out), _BLOCK_ROWS)
-        for done, (count, names) in enumerate(in_threads(fill, starts, self.threads), 1):
+        for start, (values, count, pairs) in zip(
+            starts, spread(work, starts, self.threads), strict=True
+        ):
+            stop, width = start + len(values), values.shape[1]
+            out[start:stop, :width] = values
+            if mirrored:
+                out[:width, start:stop] = values.T
             apart += count
-            examples += names
+            examples += [f"{self.targets.ids[j]}/{self.queries.ids[start + i]}" for i, j in pairs]
             if progress:
-                progress((done / len(starts)) ** (2 if self.square else 1))
-        if self.square and metric is not Metric.similarity:
+                progress((stop / len(out)) ** (2 if mirrored else 1))
+        if mirrored and metric is not Metric.similarity:
             np.fill_diagonal(out, metric.of(np.ones(1), k, floor))  # For zero responses too.
         return out, apart, examples
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A block of a matrix's rows: up to the diagonal, if the rest is `mirrored`."""
+
+    products: Products
+    metric: Metric
+    k: int
+    floor: float
+    weights: np.ndarray
+    query_sizes: np.ndarray
+    target_sizes: np.ndarray
+    mirrored: bool
+
+    def __call__(self, start: int) -> tuple[np.ndarray, int, list[tuple[int, int]]]:
+        stop = min(start + _BLOCK_ROWS, len(self.query_sizes))
+        width = stop if self.mirrored else len(self.target_sizes)
+        kernel = self.products.between(start, stop, width, self.weights)
+        ours = self.query_sizes[start:stop, None].astype(float)
+        contained = self.metric is Metric.containment
+        norms = ours if contained else np.sqrt(ours * self.target_sizes[:width])
+        apart = (kernel == 0) & (norms > 0)
+        if self.mirrored:
+            apart[:, start:] = np.tril(apart[:, start:])
+        kernel /= np.maximum(norms, 1)
+        pairs = [divmod(at, width) for at in np.flatnonzero(apart)[:3].tolist()]
+        return self.metric.of(kernel, self.k, self.floor), int(np.count_nonzero(apart)), pairs

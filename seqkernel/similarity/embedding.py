@@ -12,8 +12,7 @@ from seqkernel.similarity.images import ImageResponses
 from seqkernel.similarity.responses import Responses
 from seqkernel.similarity.settings import Settings
 from seqkernel.similarity.sources import Source, strings_only
-
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
+from seqkernel.similarity.spelling import Occurrences
 
 
 def embedding(
@@ -35,20 +34,12 @@ def embedding(
 
 
 def _templates(keys: np.ndarray, settings: Settings, sources: Sequence[Source]) -> list[str]:
-    """A key cannot be turned back into text, so read each template off its first occurrence."""
-    alphabet, layer = settings.alphabet, settings.layer
     names, named = [""] * len(keys), np.zeros(len(keys), bool)
-    for records in (strings_only(block) for source in sources for block in source.read()):
-        # An open alphabet has no list to decode with, so a closed twin spells the same windows.
-        speller = alphabet.closed_on(records)
-        views = zip(*(layer.views(a.encode(records)) for a in (alphabet, speller)), strict=True)
-        for view, spelled in views:
-            found, origins, _ = layer.occurrences(view)
-            columns, first = np.unique(locate(keys, found), return_index=True)
-            new = ~named[columns]
-            named[columns] = True
-            for column, origin in zip(columns[new], origins[first[new]], strict=True):
-                name = speller.decode(spelled.values[origin : origin + settings.k])
-                other_strand = name.translate(_COMPLEMENT)[::-1] if layer.canonical else name
-                names[column] = min(name, other_strand)
+    for block in (block for source in sources for block in source.read()):
+        found = Occurrences(strings_only(block), settings)
+        columns, firsts = np.unique(locate(keys, found.keys), return_index=True)
+        new = ~named[columns]
+        named[columns] = True
+        for column, first in zip(columns[new].tolist(), firsts[new].tolist(), strict=True):
+            names[column] = found[first].template
     return names

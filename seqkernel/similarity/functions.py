@@ -53,9 +53,7 @@ def derived_distance(
     >>> derived_distance(["banana", "bandana"], k=2).round(3).tolist()
     [[0.0, 0.671], [0.671, 0.0]]
     """
-    if metric not in list(Metric):
-        raise ValueError(f"metric must be one of {', '.join(Metric)}, not {metric!r}")
-    return _compare(X, Y, kernel, Metric(metric), n_jobs, options)
+    return _compare(X, Y, kernel, Metric.named(metric), n_jobs, options)
 
 
 def derived_tree(
@@ -72,11 +70,8 @@ def derived_tree(
     Leaves are named by `ids`, by the ids of `SeqRecord`s, or else by number. `bootstrap`
     resamplings of the templates give each inner branch its support, in percent.
     """
-    records = block_of(X)
-    names = records.ids if ids is None else [str(name) for name in ids]
-    if len(names) != len(records):
-        raise ValueError(f"there are {len(names)} ids for {len(records)} inputs")
-    names = distinct_ids(names)
+    records = block_of(X, ids)
+    names = distinct_ids(records.ids)
     responses = respond([Source.of(records)], Options(**options), n_jobs)
     comparison = Comparison(responses, threads=n_jobs)
     replicates = comparison.resampled(bootstrap, random_state)

@@ -79,8 +79,9 @@ def _engine() -> tuple[Numbers, Engine]:
         )
         for angle, phase in np.ndindex(_ANGLES, _PHASES)
     ]
+    # In float32, an image's place in its block would sometimes show in the rounded response.
     recipe = Recipe(
-        (_PATCH, _CELL), [gabors, None], None, "centred", [1, _STEP], gamma=[3.0, None], dtype="f4"
+        (_PATCH, _CELL), [gabors, None], None, "centred", [1, _STEP], gamma=[3.0, None], dtype="f8"
     )
     _, architecture = recipe.fit(gabors, np.random.default_rng(0))
     return Numbers(2, shape=(_SIDE, _SIDE)), Engine(architecture)

@@ -15,10 +15,17 @@ class Metric(StrEnum):
     similarity = "similarity"
     derived = "derived"
     ani = "ani"
+    containment = "containment"  # The share of the query's templates, which is no function of K̂.
+
+    @classmethod
+    def named(cls, name: str) -> "Metric":
+        if name not in list(cls):
+            raise ValueError(f"metric must be one of {', '.join(cls)}, not {name!r}")
+        return cls(name)
 
     @property
     def high_is_close(self) -> bool:
-        return self in (Metric.similarity, Metric.ani)
+        return self in (Metric.similarity, Metric.ani, Metric.containment)
 
     @property
     def caption(self) -> str:
@@ -26,16 +33,17 @@ class Metric(StrEnum):
             Metric.distance: "distance",
             Metric.similarity: "derived kernel K̂",
             Metric.derived: "derived distance",
+            Metric.containment: "share of the row's k-mers in the column",
             Metric.ani: "average identity (%)",
         }[self]
 
     def require(self, strings: bool) -> None:
-        if not strings and self is Metric.ani:
+        if not strings and self in (Metric.ani, Metric.containment):
             raise ValueError(f"the metric {self} is for strings: use distance or similarity")
 
     def of(self, kernel: np.ndarray, k: int, floor: float) -> np.ndarray:
         """`floor` stands in for a kernel of 0, and lies below every other value."""
-        if self is Metric.similarity:
+        if self in (Metric.similarity, Metric.containment):
             return kernel
         if self is Metric.derived:
             return np.sqrt(2 * (1 - kernel))

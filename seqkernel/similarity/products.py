@@ -40,7 +40,10 @@ class _Dense:
         return np.square(self._targets) @ weights
 
 
-def products_of(targets: Responses, queries: Responses) -> _Sparse | _Dense:
+Products = _Sparse | _Dense
+
+
+def products_of(targets: Responses, queries: Responses) -> Products:
     if isinstance(targets, StringResponses) and isinstance(queries, StringResponses):
         return _Sparse(targets, queries)
     assert isinstance(targets, ImageResponses) and isinstance(queries, ImageResponses)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from seqkernel.core.alphabets import Alphabet
+from seqkernel.core.cluster import spread
 from seqkernel.core.exact import Tally
-from seqkernel.core.machine import in_threads
 from seqkernel.core.notices import counted, first_few, notify, notify_blank, notify_unknown
 from seqkernel.core.pictures import Pictures
 from seqkernel.core.recognition import Evidence
@@ -133,7 +133,7 @@ def stream(
     if isinstance(settings, ImageSettings):
         blocks = (images_only(block) for source in sources for block in source.read())
         blank = []
-        for responses in in_threads(settings.respond, blocks, threads):
+        for responses in spread(settings.respond, blocks, threads):
             blank += [responses.ids[index] for index in np.flatnonzero(responses.sizes == 0)]
             yield responses
         notify_blank(blank)
@@ -153,7 +153,7 @@ def stream(
 def _first_guess(source: Source, options: Options) -> AnySettings:
     start = list(islice(source.read(), 8 if source.name else 1))
     if isinstance(start[0], Pictures):
-        if options != Options():
+        if replace(options, shortest_query=None) != Options():
             raise ValueError("the input is images, so leave out the settings for strings")
         return ImageSettings()
     evidence = reduce(operator.add, (Evidence.of(strings_only(block)) for block in start))

@@ -15,6 +15,8 @@ from seqkernel.core.patches import Patch
 
 _MEDIAN_KEEPS = 10_000  # Templates. The error of an ANI is then about 0.05 points.
 _SHORTEST_KEEPS = 500
+_QUERY_KEEPS = 30
+_HOLDERS = 64  # How many records may hold a k-mer by chance, however many there are.
 MOST_KEPT = 1 << 26  # By all records together, for the sake of the shortest one.
 _GENOME = 200_000
 _LONGEST_K = 1000
@@ -31,9 +33,10 @@ class Options:
     circular: bool = False
     fold_case: bool = False
     mask_lowercase: bool = False
+    shortest_query: int | None = None  # For an index.
 
     def __post_init__(self) -> None:
-        for name, most in (("k", _LONGEST_K), ("sample", 2**40)):
+        for name, most in (("k", _LONGEST_K), ("sample", 2**40), ("shortest_query", 2**40)):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and 1 <= int(value) <= most):
                 raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
@@ -75,7 +78,7 @@ def choose(
     `variety` is 1 over the chance that two letters are equal.
     """
     k = int(options.k or _patch_size(alphabet, lengths, pieces, variety))
-    sample = int(options.sample or _sample(lengths[pieces >= k]))
+    sample = int(options.sample or _sample(lengths[pieces >= k], options.shortest_query))
     both_strands = options.both_strands and alphabet.kind == "dna"
     return Settings(alphabet, k, sample, both_strands, options.circular)
 
@@ -88,7 +91,7 @@ def _patch_size(alphabet: Alphabet, lengths: np.ndarray, pieces: np.ndarray, var
     def rule(usable: np.ndarray) -> int:
         # Many short records must not make long ones look alike by chance.
         typical = max(float(np.median(lengths[usable])), lengths[usable].max() / 4)
-        k = math.ceil(math.log(40 * typical, letters) - 1e-9)
+        k = math.ceil(math.log(max(40 * typical, lengths[usable].sum() / _HOLDERS), letters) - 1e-9)
         if alphabet.kind == "dna" and typical >= _GENOME:
             k = max(k, 21)  # Published ANI thresholds were set at this k.
         return max(1, min(k, int(np.median(pieces[usable])) // 2))
@@ -102,9 +105,10 @@ def _patch_size(alphabet: Alphabet, lengths: np.ndarray, pieces: np.ndarray, var
     return k
 
 
-def _sample(lengths: np.ndarray) -> int:
+def _sample(lengths: np.ndarray, query: int | None) -> int:
     if len(lengths) == 0:
         return 1
-    for_shortest = max(lengths.min() / _SHORTEST_KEEPS, lengths.sum() / MOST_KEPT)
+    for_shortest = min(lengths.min() / _SHORTEST_KEEPS, (query or math.inf) / _QUERY_KEEPS)
+    for_shortest = max(for_shortest, lengths.sum() / MOST_KEPT)
     sample = min(float(np.median(lengths)) / _MEDIAN_KEEPS, for_shortest)
     return 1 << int(math.log2(max(sample, 1)))

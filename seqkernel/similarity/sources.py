@@ -1,7 +1,7 @@
 """Where inputs come from."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,12 +32,15 @@ class Source:
         return cls(lambda: (block.between(*part) for part in parts))
 
 
-def block_of(items: Any) -> Block:
-    """From the strings or the images that a caller passes."""
+def block_of(items: Any, ids: Any = None) -> Block:
+    """From the strings or the images that a caller passes, and any names for them."""
     data = gathered(items)
-    if isinstance(data, Records | Pictures):
-        return data
-    return Pictures(data.values, data.shapes, list(map(str, range(len(data)))))
+    if not isinstance(data, Records | Pictures):
+        data = Pictures(data.values, data.shapes, list(map(str, range(len(data)))))
+    names = data.ids if ids is None else [str(name) for name in ids]
+    if len(names) != len(data):
+        raise ValueError(f"there are {len(names)} ids for {len(data)} inputs")
+    return replace(data, ids=names)
 
 
 def strings_only(block: Block) -> Records:

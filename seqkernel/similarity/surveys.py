@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from seqkernel.core.alphabets import Alphabet
+from seqkernel.core.cluster import is_spread, spread
 from seqkernel.core.exact import Tally
 from seqkernel.core.machine import in_threads, thread_count
 from seqkernel.core.recognition import Evidence
@@ -93,12 +94,12 @@ def surveys(
                 report(done / len(sources))
 
     if sources[0].name is None:
-        yield from in_threads(look, blocks(), threads)
+        yield from spread(look, blocks(), threads)
         return
     # Decompression is serial, so many files go one to a thread, and a few are shared out.
-    many = len(sources) >= thread_count(threads)
+    many = is_spread() or len(sources) >= thread_count(threads)
     whole = partial(_of_source, look=look, threads=1 if many else threads)
-    for done, survey in enumerate(in_threads(whole, sources, threads if many else 1), 1):
+    for done, survey in enumerate(spread(whole, sources, threads if many else 1), 1):
         report(done / len(sources))
         yield survey
 
