@@ -13,7 +13,7 @@ from seqkernel.cli.files import opened
 from seqkernel.core.alphabets import Alphabet
 from seqkernel.core.encoding import Encoding
 from seqkernel.core.images import resized
-from seqkernel.core.inputs import Inputs, bounds_of
+from seqkernel.core.inputs import Inputs
 from seqkernel.core.machine import require_memory
 from seqkernel.core.notices import counted, first_few, notify
 from seqkernel.core.pictures import Pictures
@@ -79,15 +79,7 @@ def joined(stream: Iterable[Block]) -> Block:
         size += block.values.nbytes
         # Images take far more room than their files, and joining them takes as much again.
         require_memory(size, f"reading as far as {block.source}", "give fewer or smaller images")
-    if pictures:
-        return joined_pictures(pictures)
-    return Records(
-        [name for block in blocks for name in block.ids],
-        np.concatenate([block.data for block in blocks]),
-        bounds_of(np.concatenate([np.diff(block.offsets) for block in blocks])),
-        all(block.molecular for block in blocks),
-        first_few(list(dict.fromkeys(block.source for block in blocks))),
-    )
+    return joined_pictures(pictures) if pictures else Records.joined(blocks)
 
 
 def _for_training(block: Block) -> Block:
@@ -194,11 +186,10 @@ def streamed(
 
     The first block of every source is checked at once, so that a wrong file gives no output.
     """
-    renamed, unknown = Sightings(), Sightings()
+    unknown = Sightings()
 
     def checked(block: Block) -> Block:
         ids = names.distinct(require_fit(block, encoding).ids)
-        renamed.add(ids, np.array([new != old for new, old in zip(ids, block.ids, strict=True)]))
         if isinstance(block, Records) and isinstance(encoding, Alphabet):
             inputs = encoding.encode(block)
             unknown.add(ids, count_nonzero(inputs.values, inputs.starts) < inputs.sizes)
@@ -209,5 +200,5 @@ def streamed(
             if isinstance(require_fit(next(iter(source.read())), encoding), Pictures):
                 break  # Then all are images, which are slow to decode twice.
         yield (checked(block) for source in sources for block in source.read())
-    renamed.report("got such a name for a repeated id")
+    names.report()
     unknown.report("had ambiguous or unknown symbols, which match nothing")

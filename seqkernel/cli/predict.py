@@ -1,15 +1,13 @@
 """`seqkernel predict`."""
 
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from seqkernel.cli import flags
-from seqkernel.cli.console import progress
+from seqkernel.cli.console import progress_unless_printing
 
 if TYPE_CHECKING:
     from seqkernel.learning.model import Model
@@ -30,10 +28,12 @@ def predict(
     id_column: flags.IdColumn = None,
     text_column: flags.TextColumn = None,
     threads: flags.Threads = None,
+    scheduler: flags.Scheduler = None,
 ) -> None:
     """Apply a model: each input's class and probabilities, or its value."""
     from seqkernel.cli.examples import streamed
     from seqkernel.cli.files import check_outputs
+    from seqkernel.core.cluster import on_cluster
     from seqkernel.io.matrices import table_format, write_table
     from seqkernel.io.models import load_model
     from seqkernel.io.reading import ReadOptions
@@ -45,9 +45,8 @@ def predict(
     classes = [] if fitted.classes is None else [str(name) for name in fitted.classes]
     header = ["id", "prediction", *(f"score:{name}" for name in classes)]
     options = ReadOptions(encoding, id_column=id_column, text_column=text_column)
-    # Rows on a terminal show the progress themselves, and a bar would garble them.
-    bar = nullcontext() if output is None and sys.stdout.isatty() else progress("predicting")
-    with streamed(inputs, options, fitted.encoding) as blocks, bar:
+    bar = progress_unless_printing("predicting", output)
+    with on_cluster(scheduler), streamed(inputs, options, fitted.encoding) as blocks, bar:
         write_table(output, header, _rows(fitted, classes, blocks, threads))
 
 
@@ -59,14 +58,13 @@ def _rows(
     from seqkernel.learning.stacking import probabilities
 
     blanks = Sightings()
-    for block in blocks:
-        scores, blank = model.scores(block, threads)
-        blanks.add(block.ids, blank)
+    for ids, scores, blank in model.stream(blocks, threads):
+        blanks.add(ids, blank)
         if classes:
             shares = probabilities(scores)
-            for name, best, row in zip(block.ids, shares.argmax(axis=1), shares, strict=True):
+            for name, best, row in zip(ids, shares.argmax(axis=1), shares, strict=True):
                 yield [name, classes[best], *row.tolist()]
         else:
-            yield from map(list, zip(block.ids, scores[:, 0].tolist(), strict=True))
+            yield from map(list, zip(ids, scores[:, 0].tolist(), strict=True))
     cause = "empty, too short or all unknown" if isinstance(model.encoding, Alphabet) else "blank"
     blanks.report(f"matched nothing ({cause}), so got the model's baseline")
