@@ -9,7 +9,6 @@ from harness import SEQKERNEL, THREADS, arguments, run, timed
 from threadpoolctl import threadpool_limits
 
 from seqkernel import NeuralResponse
-from seqkernel.io.reading import read_records
 
 SIDE, U, V, TEMPLATES = 28, 12, 20, 500
 
@@ -18,10 +17,8 @@ def mnist_file(data, split, kind):
     return next(data.glob(f"mnist/{split}-{kind}*"))
 
 
-def digits(data, count):
-    blocks = read_records(mnist_file(data, "train", "images"))
-    images = (image for block in blocks for image in block)
-    return np.array([image for image, _ in zip(images, range(count), strict=False)])
+def values(file, header):
+    return np.frombuffer(gzip.decompress(file.read_bytes()), np.uint8, offset=header)
 
 
 def mnist(data):
@@ -32,9 +29,7 @@ def mnist(data):
             *SEQKERNEL, "train", mnist_file(data, "train", "images"), *labels, "-o", model, *threads
         )
         test = run(*SEQKERNEL, "predict", model, mnist_file(data, "t10k", "images"), *threads)
-    truth = np.frombuffer(
-        gzip.decompress(mnist_file(data, "t10k", "labels").read_bytes())[8:], "u1"
-    )
+    truth = values(mnist_file(data, "t10k", "labels"), 8)
     said = np.array([line.split("\t")[1] for line in test.output.splitlines()[1:]], int)
     print(f"MNIST: {np.mean(said != truth):.2%} test error; train {fit}; predict {test}")
 
@@ -65,7 +60,8 @@ def in_pytorch(images, small, large):
 
 
 def algorithm(data):
-    images = digits(data, 3000)
+    images = values(mnist_file(data, "train", "images"), 16).reshape(-1, SIDE, SIDE)[:3000]
+    images = images.astype(np.float32) / 255
     response = NeuralResponse((U, V), TEMPLATES, n_jobs=THREADS, random_state=0).fit(images)
     ours, rows = timed(lambda: response.transform(images), 5)
     square = np.ones((4096, 4096), np.float32)

@@ -41,7 +41,8 @@ def train(
         inputs = _on_first_strand(inputs)
     problem, shift, scale = _problem(y, classes, costs)
     if getattr(encoding, "molecular", False):
-        problem = replace(problem, passes=10)  # Their labels are noisy, and more fit only that.
+        # Their labels are noisy, so more passes fit only that. A long pass also does more.
+        problem = replace(problem, passes=10 if len(data) < 30_000 else 6)
     plans = plans_for(encoding, inputs, wishes)
 
     def fit(task: tuple[Plan, np.random.Generator]) -> tuple[Member, Fits, np.ndarray]:
