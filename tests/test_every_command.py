@@ -21,8 +21,13 @@ from xopen import xopen
 
 from seqkernel.cli.main import app
 
-READS = {f"r{n}": "".join(random.Random(n).choices("ACGT", k=40)) + "GATTACAGG" * (1 + n % 2) for n in range(10)}
-PHRASES = {f"r{n}": ["un café né à Noël 🙂", "Ёж идёт 한국어"][n % 2] + f" no. {n}" for n in range(10)}
+READS = {
+    f"r{n}": "".join(random.Random(n).choices("ACGT", k=40)) + "GATTACAGG" * (1 + n % 2)
+    for n in range(10)
+}
+PHRASES = {
+    f"r{n}": ["un café né à Noël 🙂", "Ёж идёт 한국어"][n % 2] + f" no. {n}" for n in range(10)
+}
 
 # X is the file. A command that writes `out` is judged by what another then makes of it.
 COMMANDS = {
@@ -66,7 +71,9 @@ def wrapped(text):
 
 
 def fastq():
-    return "".join(f"@{n}\n{wrapped(t)}\n+\n{wrapped('@' * len(t))}\n" for n, t in READS.items()).encode()
+    return "".join(
+        f"@{n}\n{wrapped(t)}\n+\n{wrapped('@' * len(t))}\n" for n, t in READS.items()
+    ).encode()
 
 
 def invoke(line, stdin=None):
@@ -239,7 +246,9 @@ def damages(draw):
 
 def is_refusal(status, said):
     lines = said.splitlines()
-    return status == 1 and "error: " in lines[-1] and all(x.startswith("seqkernel: ") for x in lines)
+    return (
+        status == 1 and "error: " in lines[-1] and all(x.startswith("seqkernel: ") for x in lines)
+    )
 
 
 @every_command

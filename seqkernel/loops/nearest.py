@@ -12,7 +12,9 @@ from seqkernel.loops.jit import compiled
 
 
 @compiled
-def _offer(values: np.ndarray, targets: np.ndarray, size: int, value: float, target: np.int64) -> int:
+def _offer(
+    values: np.ndarray, targets: np.ndarray, size: int, value: float, target: np.int64
+) -> int:
     """Put a hit on a heap with the worst at its root, and return the heap's new size."""
     if size < len(values):
         at = size
