@@ -16,7 +16,6 @@ from seqkernel import verify_theorem
 from seqkernel.core.definition import Definition, LiteralLayer
 from seqkernel.theory import balls, checker, refinement
 from seqkernel.theory.certificate import certify
-from seqkernel.theory.claims import meets_condition_11, reversal_invariance
 from seqkernel.theory.exhaustive import Exhaustive
 from seqkernel.theory.refinement import refine
 
@@ -206,25 +205,28 @@ def test_the_claim_fails_without_the_checkerboard():
 
 @given(st.sets(st.integers(2, 11)))
 def test_corollary_4_1(patches):
-    assert all(reversal_invariance(Exhaustive.of(2, 12, [1, *sorted(patches)])))
+    assert verify_theorem("ab", 12, patches=[1, *sorted(patches)]).reversal_invariant
 
 
 def test_corollary_4_1_needs_a_first_layer_of_letters():
-    assert reversal_invariance(Exhaustive.of(2, 5, [2, 3])) == [False, False, False]
+    assert not verify_theorem("ab", 5, patches=[2, 3]).reversal_invariant
+
+
+def test_split_checkerboards_leave_corollary_4_1_standing():
+    report = verify_theorem("ab", 3, patches=[1], translations=[[0, 2]])
+    assert report.split == [("aba", "bab")]
+    assert report.reversal_invariant
 
 
 def test_remark_4_1():
-    whole = Exhaustive.of(2, 7, [1, 2, 3])
     broken = 0
     for size in range(1, 6):
         for offsets in combinations(range(5), size):
-            shifts = (*whole.shifts[:2], tuple((h,) for h in offsets))
-            architecture = replace(whole, shifts=shifts)
+            report = verify_theorem("ab", 7, patches=[1, 2, 3], translations=[None, None, offsets])
             mirrored = {4 - h for h in offsets} == set(offsets)
-            invariant = reversal_invariance(architecture)
-            assert meets_condition_11(architecture) == mirrored
-            assert all(invariant) or not mirrored
-            broken += not all(invariant)
+            assert report.condition_11 == mirrored
+            assert report.reversal_invariant or not mirrored
+            broken += not report.reversal_invariant
     assert broken
 
 
@@ -302,7 +304,7 @@ def test_the_command_reports(cli):
     text = cli("verify", "--alphabet", "ab", "--length", 3, "--no-checkerboard", status=1).stdout
     assert "FAILS" in text and text.endswith("with K = 1:\n  aba  bab\n")
     text = cli("verify", "--alphabet", "ab", "--length", 3, "--patches", 2, status=1).stdout
-    assert "with K < 1:\n  aab  baa" in text
+    assert "with K < 1:\n  aab  baa" in text and "reversal can change the response" in text
 
 
 @pytest.mark.parametrize("size", [[1000], [45], ["100x100"], [30, "--certify"], [16, "--certify"]])

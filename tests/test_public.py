@@ -35,8 +35,8 @@ def interface():
         is_result = name in ("Notice", "entropy.Entropies", "entropy.LayerEntropy")
         yield from [name] if is_result else signature(name, thing)
         for member, value in inspect.getmembers(thing) if inspect.isclass(thing) else ():
-            ours = getattr(getattr(value, "fget", value), "__module__", "").startswith("seqkernel")
-            if ours and not member.startswith("_"):
+            home = str(getattr(getattr(value, "fget", value), "__module__", None))
+            if home.startswith("seqkernel") and not member.startswith("_"):
                 full = f"{name}.{member}"
                 yield from signature(full, value) if callable(value) else [full]
     for name, command in typer.main.get_command(app).commands.items():

@@ -75,6 +75,11 @@ def test_given_templates_keep_symbols_that_the_data_lacks():
     assert NeuralResponse((3,), [["dog"]]).fit(["a cat, my bat"]).templates_ == [["dog"]]
 
 
+def test_one_patch_takes_its_templates_as_a_plain_list():
+    response = NeuralResponse(patches=(3,), templates=["ACG", "TTA"]).fit(["ACGTTA"])
+    assert response.templates_ == [["ACG", "TTA"]]
+
+
 def test_a_protein_is_refused_by_a_dna_response():
     with pytest.raises(ValueError, match="record 1 is protein"):
         NeuralResponse((3,), 5).fit(READS).transform(["ACGT", "MKVLEEFILPQ"])
@@ -138,7 +143,7 @@ def test_it_clones_pickles_and_joins_a_pipeline(options):
         ({"patches": (6, 3)}, READS, "fit inside"),
         ({"patches": (0,)}, READS, "at least 1"),
         ({"patches": ("1x1",)}, READS, "mask"),
-        ({"patches": (3,), "templates": ["ACG", "TTA"]}, READS, "an entry for each"),
+        ({"patches": (3,), "templates": [["ACG"], ["TTA"]]}, READS, "an entry for each"),
         ({"patches": (3,), "templates": [["ACGT"]]}, READS, "template 0"),
         ({"patches": (30,), "templates": "exhaustive"}, READS, "limit"),
         ({"templates": 0}, READS, "templates must be"),

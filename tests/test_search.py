@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from literal import reverse_complement
 
 from seqkernel import Notice, SearchIndex, derived_distance, derived_kernel, similarity_graph
+from seqkernel.cli import origins
 from seqkernel.similarity import shelves
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkernel.Notice")
@@ -168,6 +169,21 @@ def test_a_threshold_of_ani_keeps_the_pairs_that_reach_it():
     edges = similarity_graph(texts, min_ani=96).edges
     assert sorted(edges) == [(str(i), str(j)) for i, j in np.argwhere(np.triu(ani, 1) >= 96)]
     assert 0 < len(edges) < 28
+
+
+def test_adding_does_not_undo_what_another_run_added_meanwhile(cli, monkeypatch):
+    cli("index", fasta("1.fa", a=dna(0)), "-o", "x")
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(origins, "origin_of", origin_of)
+        SearchIndex([dna(0), dna(2)], ["a", "c"]).save("x")
+        return origin_of(*arguments)
+
+    origin_of = origins.origin_of
+    monkeypatch.setattr(origins, "origin_of", overtaken)
+    said = cli("index", fasta("2.fa", b=dna(1)), "-o", "x", "--add", status=1).stderr
+    assert "nothing was added" in said
+    assert SearchIndex.load("x").ids == ["a", "c"]
 
 
 def test_a_writer_killed_midway_leaves_the_old_index_whole(cli):

@@ -1,5 +1,6 @@
 """`seqkernel explain`."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count, repeat
@@ -151,9 +152,15 @@ def _read(paths: Sequence[Path], options: "ReadOptions", encoding: "Encoding") -
     """With ids as they are written, since several variants may name one reference."""
     from seqkernel.cli.examples import joined, require_fit
     from seqkernel.cli.files import opened
+    from seqkernel.core.records import Records
 
     with opened(paths, options) as sources, progress("reading"):
-        return joined(require_fit(block, encoding) for source in sources for block in source.read())
+        data = joined(require_fit(block, encoding) for source in sources for block in source.read())
+    if not isinstance(data, Records) or getattr(encoding, "molecular", False):
+        return data
+    # So that positions do not depend on how a file spells its accents.
+    texts = [unicodedata.normalize("NFC", text) for text in data.texts()]
+    return Records.of(texts, data.ids, source=data.source)
 
 
 def _spelled(template: Any) -> str:

@@ -53,6 +53,7 @@ def index(
         if add and options != Options():
             raise ValueError("an index keeps its settings, so --add takes none")
     check_outputs([output], inputs)
+    before = _stamp(output)
     old = read_index(output) if add else None
     reading = ReadOptions(encoding, per_file, id_column, text_column)
     with on_cluster(scheduler), opened(inputs, reading) as sources:
@@ -63,5 +64,11 @@ def index(
         with progress("indexing") as report:
             new = old.added(sources, threads, report)
     origin = origin_of(inputs, reading, output, len(new.ids) - len(old.ids))
+    if add and _stamp(output) != before:
+        raise ValueError(f"another run changed {output} meanwhile, so nothing was added: try again")
     write_index(output, replace(new, origins=(*old.origins, origin)))
     say(f"{counted(len(new.ids), 'target')} in {output}: {new.settings}")
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None

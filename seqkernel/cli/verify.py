@@ -86,6 +86,8 @@ def _lines(report: "Report", images: bool, checkerboard: bool) -> Iterator[str]:
     )
     yield f"{'images' if images else 'strings':10} {report.strings:,}"
     yield f"{'classes':10} {report.classes:,}"
+    changes = "never changes" if report.reversal_invariant else "can change"
+    yield f"{'symmetry':10} {same} {changes} the response (Corollary 4.1)"
     if report.certified:
         gap = "none, with one class" if report.min_gap is None else f"{report.min_gap:.4e}"
         yield f"{'least gap':10} {gap} (1 - K between classes, proved at {report.precision} bits)"

@@ -1,4 +1,4 @@
-"""Resampling images, and the architecture that suits a set of them."""
+"""Resampling images: to a common grid, and as rotations and scalings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

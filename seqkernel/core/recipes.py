@@ -39,6 +39,8 @@ class Recipe:
     normalize: bool = True
 
     def fit(self, items: Any, rng: np.random.Generator) -> tuple[Encoding, Architecture]:
+        if _are_texts(self.templates) and len(self._specs) == 1:
+            return replace(self, templates=[self.templates]).fit(items, rng)
         data = gathered(items)
         discrete = isinstance(self.kernel, str) and self.kernel in ("matches", "exact")
         encoding = encoding_for(data, self.alphabet, discrete or _is_exhaustive(self.templates))
@@ -53,11 +55,14 @@ class Recipe:
                 )
         return encoding, self.build(encoding, encoded(data, encoding), rng)
 
+    @property
+    def _specs(self) -> list[Any]:
+        return [self.patches] if isinstance(self.patches, Integral | str) else list(self.patches)
+
     def build(self, encoding: Encoding, inputs: Inputs, rng: np.random.Generator) -> Architecture:
-        specs = [self.patches] if isinstance(self.patches, Integral | str) else list(self.patches)
-        if not specs:
+        if not self._specs:
             raise ValueError("patches must list at least one patch")
-        patches = [Patch.of(spec, inputs.shapes.shape[1]) for spec in specs]
+        patches = [Patch.of(spec, inputs.shapes.shape[1]) for spec in self._specs]
         domain = domain_for(encoding, self.group, self.circular)
         kinds, strides, poolings, gammas = (
             _for_each_layer(name, getattr(self, name), len(patches))
@@ -87,6 +92,12 @@ def presented(values: np.ndarray, patch: Patch, encoding: Encoding) -> Any:
 
 def _is_exhaustive(kind: Any) -> bool:
     return isinstance(kind, str) and kind == "exhaustive"
+
+
+def _are_texts(kind: Any) -> bool:
+    """Whether these are the templates of one patch, and not an entry for each patch."""
+    listed = isinstance(kind, list | tuple) and len(kind) > 0
+    return listed and all(isinstance(one, str) and not _is_exhaustive(one) for one in kind)
 
 
 def _for_each_layer(name: str, value: Any, layers: int) -> list[Any]:

@@ -196,6 +196,6 @@ def _speak_up(survey: Survey, sizes: np.ndarray, settings: Settings) -> None:
     if names := named((sizes < _FEW_TEMPLATES) & thinned):
         notify(
             f"fewer than {_FEW_TEMPLATES} k-mers were kept of {counted(len(names), 'record')} "
-            f"({first_few(names)}), so their values are rough: use a --sample below "
-            f"{settings.sample}"
+            f"({first_few(names)}), so their values are rough: compare or index with a --sample "
+            f"below {settings.sample}"
         )

@@ -123,9 +123,8 @@ class ImageShelf(_Shelf):
         self.check(np.arange(len(self.checks)))
         rows, products = queries.rows.astype(float), np.empty((len(queries.ids), len(self)))
         for start in range(0, len(self), PAGE):
-            products[:, start : start + PAGE] = rows @ self.rows[start : start + PAGE].T.astype(
-                float
-            )
+            page = slice(start, start + PAGE)
+            products[:, page] = rows @ self.rows[page].T.astype(float)
         top = min(wanted.top or len(self), len(self))
         return Hits(
             *loops.nearest_dense(products, queries.sizes, self.sizes, own, top, wanted.least)

@@ -34,6 +34,7 @@ class Report:
     largest: list[tuple[int, list[str]]]  # The size of each, and its first members.
     merged: list[tuple[str, str]]  # The smallest pairs with K̂ = 1 that the claim holds apart.
     split: list[tuple[str, str]]  # The smallest pairs with K̂ < 1 that the claim holds equal.
+    reversal_invariant: bool  # The conclusion of Corollary 4.1: K̂(f, f∘r) = 1 for every f.
     condition_11: bool
     certified: bool | None  # Whether ball arithmetic proved the same classes, if it was asked.
     min_gap: Decimal | None  # The least 1 - K̂ between two classes, if certified.
@@ -113,6 +114,10 @@ def verify_theorem(
     certified = None if certificate is None else certificate.proved and agree
     found = claims.compare(architecture.letters, shape, labels, checkerboard, n_jobs)
     largest = _largest(found.sizes, claims.EXAMPLES)
+    # The pairs that were split may all be checkerboards, which are no reversals.
+    reversals = (
+        found.split and claims.compare(architecture.letters, shape, labels, False, n_jobs).split
+    )
 
     def spelled(f: int) -> str:
         return _spelled(letters, shape, f)
@@ -127,6 +132,7 @@ def verify_theorem(
         ],
         merged=[(spelled(f), spelled(g)) for f, g in found.merged],
         split=[(spelled(f), spelled(g)) for f, g in found.split],
+        reversal_invariant=not reversals,
         condition_11=claims.meets_condition_11(architecture),
         certified=certified,
         min_gap=certificate.gaps[-1] if certificate and certified else None,

@@ -13,7 +13,7 @@ import numpy as np
 
 from seqkernel.loops.refinement import first_places, least_images, tally
 from seqkernel.theory.exhaustive import Exhaustive, Shape
-from seqkernel.theory.refinement import in_blocks, refine
+from seqkernel.theory.refinement import in_blocks
 
 EXAMPLES = 5
 
@@ -89,15 +89,3 @@ def meets_condition_11(architecture: Exhaustive) -> bool:
         if (used.ravel()[symmetries(used.shape)] != used.ravel()).any():
             return False
     return True
-
-
-def reversal_invariance(architecture: Exhaustive, threads: int | None = None) -> list[bool]:
-    """The conclusion of Corollary 4.1 for each shape: whether K̂(f, f∘r) = 1 for every f.
-
-    >>> reversal_invariance(Exhaustive.of(2, 5, [1, 3]))
-    [True, True, True]
-    """
-    return [
-        not compare(architecture.letters, shape, labels, False, threads).split
-        for shape, labels in zip(architecture.shapes, refine(architecture, threads), strict=True)
-    ]
