@@ -56,13 +56,17 @@ def labelled(
     evidence = sum(map(Evidence.of, blocks[1:]), Evidence.of(blocks[0]))
     found = Alphabet.named(alphabet) if alphabet else evidence.alphabet()
     records = strings_only(joined(blocks))
+    if not len(records.data):
+        raise ValueError(
+            f"every record of {records.source} is empty: check the step that wrote it, or a "
+            "table's --text-column"
+        )
     if label_file:
         y = targets(read_labels(label_file, records.ids, options), records.ids, str(label_file))
     elif all(block.labels for block in blocks):
         labels = [label for block in blocks for label in block.labels or ()]
         y = targets(labels, records.ids, records.source)
-        if regression:
-            _refuse_total(records, y)
+        _refuse_total(records, y)
     else:
         y = np.repeat(_stems(paths, blocks, regression), [sum(map(len, file)) for file in files])
     return replace(records, ids=distinct_ids(records.ids)), y, found
@@ -111,7 +115,13 @@ def _by_folder(images: Pictures, paths: Sequence[Path], regression: bool) -> np.
 def _refuse_total(records: Records, y: np.ndarray) -> None:
     """A spreadsheet's last row may be a sum, which would outweigh every real value."""
     [text] = records.between(len(y) - 1, len(y)).texts()
-    if text.strip(": ").casefold() in ("", "total", "sum") and np.isclose(y[-1], y[:-1].sum()):
+    if text.strip(": ").casefold() not in ("", "total", "sum"):
+        return
+    if y.dtype.kind == "U":  # Among classes such as 0 and 1, the sum would be a class of its own.
+        if y[-1] in y[:-1] or not all(label.removeprefix("-").isdecimal() for label in set(y)):
+            return
+        y = y.astype(float)
+    if np.isclose(y[-1], y[:-1].sum()):
         raise ValueError(f"{records.describe(-1)} is the total of the rows above: remove it")
 
 

@@ -115,6 +115,6 @@ def _not_text(path: Path, encoding: str, name: str, culprit: bytes) -> ValueErro
             "(for UTF-16, --encoding utf-16-le), or images as PNG, JPEG, IDX or .npy"
         )
     return ValueError(
-        f"{name}, line {line}: the bytes are not {encoding.upper()}; "
-        "name the file's encoding, as in --encoding cp1252 or --encoding utf-16"
+        f"{name}, line {line}: the bytes are not {encoding.upper()}; save the file as UTF-8, or "
+        "name the encoding of all files given, as in --encoding cp1252 or --encoding utf-16"
     )

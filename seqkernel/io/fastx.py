@@ -11,6 +11,7 @@ from seqkernel.loops import parsing
 _REPAIR = "repair the record or download the file again"
 _FAULTS = {
     parsing.STRAY_MARK: "a sequence holds '>'; start each header on a line of its own",
+    parsing.STRAY_READ: "FASTQ follows FASTA; give each format as a file of its own",
     parsing.NO_HEADER: f"the qualities are followed by a line that is no '@' header; {_REPAIR}",
     parsing.NO_PLUS: f"a header comes before the '+' line and the qualities; {_REPAIR}",
     parsing.OTHER_NAME: f"the '+' line names another record; {_REPAIR}",
@@ -34,7 +35,7 @@ def read_fastq(chunks: Iterable[str], name: str, line: int) -> Iterator[Records]
 def _pieces(
     scan: Callable[..., parsing.Scanned], chunks: Iterable[str], name: str, line: int
 ) -> Iterator[_Piece]:
-    state = np.zeros(3, np.int64)
+    state = np.zeros(4, np.int64)
     seen, latest = 0, ""
     for text in chunks:
         chunk = np.frombuffer(text.encode(), np.uint8)

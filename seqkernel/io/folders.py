@@ -9,7 +9,7 @@ from pathlib import Path
 from seqkernel.core.notices import counted, first_few, notify
 from seqkernel.io.arrays import StoredArray
 from seqkernel.io.decoding import decompressed
-from seqkernel.io.formats import IMAGE_EXTENSIONS, binary_format
+from seqkernel.io.formats import IMAGE_EXTENSIONS, binary_format, refuse_foreign
 from seqkernel.io.images import ImageFile
 from seqkernel.io.paths import extension, file_stem, shown, unreadable
 
@@ -19,21 +19,22 @@ _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir"}
 def image_files(paths: Sequence[Path], copies: Sequence[Path]) -> list[ImageFile]:
     """The images that `paths` name, or none if they all hold strings. `copies` are what is read."""
     files: list[ImageFile] = []
-    others: list[str] = []
+    others: list[tuple[Path, str]] = []
     skipped: list[str] = []
     for path, copy in zip(paths, copies, strict=True):
         if copy.is_dir():
             files += _in_folder(path, len(paths) > 1, skipped)
         elif kind := binary_format(copy, shown(path)):
-            stem = file_stem(path)
+            stem = _composed(file_stem(path))
             prefix, label = f"{stem}:" * (len(paths) > 1), folder_name(path.parent)
             files.append(ImageFile(copy.absolute(), kind, shown(path), stem, prefix, label, stem))
-        else:
-            others.append(shown(path))
+        elif not _is_clutter(path.name):  # As in cats/*, which takes in Thumbs.db.
+            others.append((copy, shown(path)))
     if files and others:
+        refuse_foreign(*others[0])
         raise ValueError(
-            f"{files[0].name} holds images but {others[0]} does not: give only strings, or only "
-            "images as PNG, JPEG, IDX or .npy"
+            f"{files[0].name} holds images but {others[0][1]} does not: give only strings, or "
+            "only images as PNG, JPEG, IDX or .npy"
         )
     if skipped:
         notify(
@@ -93,12 +94,16 @@ def _walk(
     except OSError as error:
         raise unreadable(str(folder), error) from None
     for name in sorted(names, key=_natural):
-        if name.startswith(".") or name.lower() in _CLUTTER:
+        if _is_clutter(name):
             continue
         if names[name]:
             yield from _walk(folder / name, (*within, _composed(name)), (*above, real))
         else:
             yield folder / name, within
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _CLUTTER
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:

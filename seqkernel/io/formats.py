@@ -25,17 +25,58 @@ _SAMPLE_WIDTH = 1000
 _COMMENTS = ("#", ";", "!")
 _DELIMITERS = ",\t;"
 _FASTA_EXTENSIONS = {"fa", "fasta", "fas", "fna", "faa", "ffn"}
+_SEQUENCE_EXTENSIONS = {
+    **dict.fromkeys(_FASTA_EXTENSIONS, "FASTA header ('>')"),
+    **dict.fromkeys(("fq", "fastq"), "FASTQ header ('@')"),
+    **dict.fromkeys(("gb", "gbk", "gbff"), "GenBank LOCUS line"),
+    "embl": "EMBL ID line",
+}
 
 _BINARY = re.compile(
     rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<npy>\x93NUMPY)"
     rb"|(?P<idx>\0\0[\x08\x09\x0b-\x0e][\x01-\x04])"
 )
+_TO_CSV = "save the sheet as CSV UTF-8"
+_TO_TEXT = "save it as plain text"
+_TO_PNG = "convert it to PNG"
+_FOREIGN_BINARY = (  # How a file starts, what it is, and what to do. The first match counts.
+    (rb'PK\x03\x04.*"format": "seqkernel"', "a model or an index", "give sequences or text here"),
+    (rb"PK\x03\x04.*(xl/(_rels|work)|opendocument\.spreadsheet)", "a spreadsheet", _TO_CSV),
+    (rb"PK\x03\x04.*(word/(_rels|doc)|opendocument\.text)", "a formatted document", _TO_TEXT),
+    (
+        rb"\xd0\xcf\x11\xe0|PK\x03\x04.{26}(\[Content_Types]|_rels/|docProps/)",
+        "an Office file",
+        f"{_TO_CSV}, or the document as plain text",
+    ),
+    (rb"PK\x03\x04.{26}[^\0]{1,80}\.npy", "a ZIP of arrays", "give one array, as .npy"),
+    (rb"PK\x03\x04", "a ZIP archive", "unpack it and give the files in it"),
+    (rb".{257}ustar(\0|  \0)", "a tar archive", "unpack it and give the files in it"),
+    (rb"%PDF-\d|\{\\rtf1", "a formatted document", _TO_TEXT),
+    (rb"BAM\x01|CRAM[\x01-\x04]", "BAM or CRAM", "convert it with samtools fasta"),
+    (rb"ABIF\0", "a Sanger trace", "export it as FASTA or FASTQ"),
+    (rb"PAR1\x15", "Parquet", "export it as CSV"),
+    (rb"II[*+]\0|MM\0[*+]", "a TIFF image", _TO_PNG),
+    (rb"GIF8[79]a.{0,30}\0", "a GIF image", _TO_PNG),
+    (rb"BM.{4}\0{4}", "a BMP image", _TO_PNG),
+    (rb"RIFF.{4}WEBP", "a WebP image", _TO_PNG),
+    (rb"\0.{3}ftyp(hei[cx]|mif1|avif)", "a HEIC or AVIF image", _TO_PNG),
+)
 _LOCUS = re.compile(r"LOCUS( {7}\S| .*\d (bp|aa)\b)")
 _EMBL_ID = re.compile(r"ID   \S.*(;.*\d (BP|AA|SQ)\b|\n(XX|AC   \S+;|SQ   Seq))")
 _FOREIGN = re.compile(
     r"(?P<Clustal>CLUSTAL .*alignment)|(?P<Stockholm># STOCKHOLM \d)|(?P<NEXUS>#NEXUS)"
-    r"|(?P<SAM>@HD\tVN:|@SQ\tSN:)|(?P<VCF>##fileformat=VCF)"
+    r"|(?P<SAM>@HD\tVN:|@SQ\tSN:)|(?P<VCF>##fileformat=VCF)|(?P<MEGA>#(mega|MEGA)\s*\n)"
+    r"|(?P<GFA>H\tVN:Z:)|(?P<PIR>>(P1|F1|[DR][LC]);.*\n.* .*[a-z].*\n[A-Z\s-]+\*)"
+    r"|(?P<PHYLIP>\s*\d+ +\d+ *\n\S+ +[A-Z?-]{10})|"
+    r"(?P<MSF>(.{0,200}\n){0,5}.{0,200} MSF: +\d+ +Type: )"
+    r"|(?P<UniProt>ID   \S+ +(Reviewed|Unreviewed); )"
 )
+_JSON_ROW = re.compile(r'\s*(\[\s*)?\{\s*("[^{]*)?"(text|sequence)" *: *"')
+_QUOTED_HEADER = re.compile(r'">.*"\n"?[A-Za-z]{20}')
+_CELL_BREAK = re.compile(r'[\s,;|"]+')
+_TWO_CELLS = re.compile(r'[\w"][,;|][\w"]|[A-Za-z]\t[A-Za-z]|": ?"')
+_SEQUENCE_PART = re.compile(r"[A-Zacgtun*.~-]+|\d+")  # A group of residues, or their position.
+_RESIDUES = re.compile(r"(?i:[ACGTUN][ACGTUN-]{19,})|[AC-IK-NP-Y-]{30,}\*?")
 _FILLER = re.compile(r"[\d*.?~-]")
 _NUCLEOTIDES = re.compile("[ACGTUN]+", re.IGNORECASE)
 
@@ -54,6 +95,15 @@ def binary_format(path: Path, name: str) -> str | None:
     return found.lastgroup if found else None
 
 
+def refuse_foreign(path: Path, name: str) -> None:
+    """Name the binary formats that people give by mistake, as no --encoding would help them."""
+    with decompressed(path, name) as stream, damage_reported(name):
+        start = stream.read(4096)
+    for pattern, what, fix in _FOREIGN_BINARY:
+        if re.match(pattern, start, re.DOTALL):
+            raise ValueError(f"{name} is {what}, which is not read as input; {fix}")
+
+
 def detect(head: str, name: str, extension: str, options: ReadOptions) -> Format:
     """Tell the format of the file that begins with the whole lines `head`."""
     if foreign := _FOREIGN.match(head):
@@ -68,14 +118,70 @@ def detect(head: str, name: str, extension: str, options: ReadOptions) -> Format
     if table:
         return table
     if sequences:
+        if all(line[0] == ">" for line in sample.values()):
+            _refuse_named_rows(sample, name, options)
         for i, line in sample.items():
             if i < sequences.skipped and _is_headless(line):
                 raise ValueError(f"{name}, line {i + 1}: a sequence has no header; add one above")
         return sequences
-    columns = options.text_column or options.id_column or options.label_column
-    if sample and (columns or extension in ("csv", "tsv")):
-        raise missing_column(name, _likely_header(sample), text_keys(options), "--text-column")
+    if sample:
+        _refuse_as_text(head, sample, name, extension, options)
     return Format("text")
+
+
+def _refuse_as_text(
+    head: str, sample: dict[int, str], name: str, extension: str, options: ReadOptions
+) -> None:
+    """As plain text, the names, headings and markup of these files would pass for content."""
+    place = f"{name}, line {next(iter(sample)) + 1}"
+    if head.startswith("##gff-version"):
+        raise ValueError(f"{name} is GFF, which is not read; give its sequences as FASTA")
+    if _QUOTED_HEADER.match(head):
+        raise ValueError(f"{place}: a FASTA header is in double quotes; remove them")
+    if not options.per_file and _JSON_ROW.match(head):
+        raise ValueError(f"{name} is JSON, which is not read; convert it to CSV")
+    _refuse_named_rows(sample, name, options)
+    columns = options.text_column or options.id_column or options.label_column
+    if columns or extension in ("csv", "tsv") or _has_other_header(list(sample.values())):
+        raise missing_column(name, _likely_header(sample), text_keys(options), "--text-column")
+    if mark := _SEQUENCE_EXTENSIONS.get(extension):
+        raise ValueError(
+            f"{place}: no {mark} comes before {next(iter(sample.values()))[:30]!r}; add it, "
+            "download the file again or, if each line is a record, rename the file to .txt"
+        )
+
+
+def _refuse_named_rows(sample: dict[int, str], name: str, options: ReadOptions) -> None:
+    """Refuse lines that each hold a sequence beside something else, such as its name."""
+    rows = [i for i, line in sample.items() if _is_named_row(line)]
+    if len(rows) <= len(sample) / 2:
+        return
+    header = _likely_header(sample)
+    if len(header) > 1 and not _is_named_row(",".join(header)):
+        raise missing_column(name, header, text_keys(options), "--text-column")
+    raise ValueError(
+        f"{name}, line {rows[0] + 1}: a sequence shares its line with other cells; convert the "
+        "file to FASTA, or to a table with commas or tabs under a header such as id,sequence"
+    )
+
+
+def _is_named_row(line: str) -> bool:
+    cells = [cell for cell in _CELL_BREAK.split(line) if cell]
+    if not any(_RESIDUES.fullmatch(cell) and len(set(cell)) > 2 for cell in cells):
+        return False
+    others = sum(not _SEQUENCE_PART.fullmatch(cell) for cell in cells)
+    # With spaces alone, many words are prose that quotes a sequence.
+    return 0 < others <= 3 or (len(cells) > 1 and bool(_TWO_CELLS.search(line)))
+
+
+def _has_other_header(lines: list[str]) -> bool:
+    """Whether a header with an id or a label, but no text, stands above rows as wide."""
+    for delimiter in _DELIMITERS:
+        keys = list(map(column_key, _split(lines[0], delimiter)))
+        named = len(keys) > 1 and not {"id", "label"}.isdisjoint(keys)
+        if named and _heads_rows(lines[1:], len(keys), delimiter):
+            return True
+    return False
 
 
 def _sequence_format(lines: list[str], sample: dict[int, str], extension: str) -> Format | None:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from seqkernel.core.notices import counted, first_few, notify
 from seqkernel.io.arrays import StoredArray
 from seqkernel.io.decoding import decompressed, lines_of, read_chunks
-from seqkernel.io.formats import IMAGE_EXTENSIONS, binary_format
+from seqkernel.io.formats import IMAGE_EXTENSIONS, binary_format, refuse_foreign
 from seqkernel.io.options import ReadOptions
 from seqkernel.io.paths import shown, spooled
 from seqkernel.io.tables import column_key, missing_column, read_table
@@ -33,15 +34,17 @@ class _Layout:
 
 
 def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> list[str]:
-    """The label of each id, as it is written. The ids help to tell how the file is laid out."""
+    """The label of each id, in NFC. The ids help to tell how the file is laid out."""
     name = shown(path)
     with spooled([path]) as [file]:
         if (kind := binary_format(file, name)) in ("idx", "npy"):
             with decompressed(file, name) as stream:
                 return _in_order(_stored(StoredArray.of(stream, kind, name)), ids, name)
-        lines = list(lines_of(read_chunks(file, options.encoding, name)))
+        refuse_foreign(file, name)
+        lines = list(lines_of(map(_composed, read_chunks(file, options.encoding, name))))
     if not any(line.strip(_DELIMITERS + '"') for line in lines):
         raise ValueError(f"{name} is empty: it holds no labels; check the step that wrote it")
+    ids = list(map(_composed, ids))
     known = set(ids)
     layout = _headed(lines, known, name, options) or _bare(lines, known, name)
     if layout is None:
@@ -50,6 +53,11 @@ def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> list[st
     if layout.id_ is None:
         return _in_order([label for _, label in rows], ids, name)
     return _by_id(rows, ids, name)
+
+
+def _composed(text: str) -> str:
+    """Ids that look the same must match, though macOS stores accents apart."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _stored(array: StoredArray) -> list[str]:

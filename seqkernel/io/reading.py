@@ -8,7 +8,7 @@ from pathlib import Path
 from seqkernel.core.records import Records
 from seqkernel.io.decoding import read_chunks
 from seqkernel.io.flatfiles import read_flatfile
-from seqkernel.io.formats import HEAD, detect
+from seqkernel.io.formats import HEAD, detect, refuse_foreign
 from seqkernel.io.options import ReadOptions
 from seqkernel.io.paths import extension, file_stem, spooled
 from seqkernel.io.tables import read_table
@@ -30,6 +30,7 @@ def read_records(
     name = str(path) if name is None else name
     empty = True
     with spooled([path]) as [file], closing(read_chunks(file, options.encoding, name)) as chunks:
+        refuse_foreign(file, name)
         for block in _parsed(chunks, name, extension(path), options):
             empty = False
             yield block

@@ -61,7 +61,7 @@ def read_table(
             cells += [""] * (len(header) - len(cells))
             yield (
                 (_one_line(cells[id_]) if id_ is not None else "") or f"{options.prefix}{number}",
-                cells[text].replace("\n", "") if molecular else cells[text],
+                (cells[text].replace("\n", "") if molecular else cells[text]).strip(),
                 _one_line(cells[label]) if label is not None else None,
             )
 

@@ -12,10 +12,10 @@ from seqkernel.loops.jit import compiled
 
 Scanned = tuple[int, int, int, int, int]
 
-NO_FAULT, STRAY_MARK, NO_HEADER, NO_PLUS, OTHER_NAME, OTHER_LENGTH = range(6)
+NO_FAULT, STRAY_MARK, NO_HEADER, NO_PLUS, OTHER_NAME, OTHER_LENGTH, STRAY_READ = range(7)
 
 # The fields of the state, and the values of the first.
-EXPECTED, UNSCORED, NAME_HASH = range(3)
+EXPECTED, UNSCORED, NAME_HASH, SEEN_AT = range(4)
 HEADER, SEQUENCE, QUALITY = range(3)
 
 _FEED, _SPACE, _BANG, _HASH, _PLUS, _SEMICOLON, _MARK, _AT = b"\n !#+;>@"
@@ -75,7 +75,7 @@ def scan_fasta(
     names: np.ndarray,
     starts: np.ndarray,
 ) -> Scanned:
-    """Scan FASTA from its first header on. No line depends on another, so `state` stays as is."""
+    """Scan FASTA from its first header on. A line with @ and then one with + are a FASTQ read."""
     used = named = records = 0
     for line in range(len(feeds)):
         start, stop = feeds[line - 1] + 1 if line else 0, feeds[line]
@@ -88,9 +88,14 @@ def scan_fasta(
             names[named - 1] = _FEED
             starts[records] = used
             records += 1
+            state[SEEN_AT] = 0
         elif _holds_mark(chunk, start, stop):
             return line, used, named, records, STRAY_MARK
+        elif chunk[first] == _PLUS and state[SEEN_AT]:
+            return line, used, named, records, STRAY_READ
         else:
+            if chunk[first] == _AT:
+                state[SEEN_AT] = 1
             used = _append(chunk, start, stop, letters, used)
     return len(feeds), used, named, records, NO_FAULT
 
