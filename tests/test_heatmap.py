@@ -78,6 +78,16 @@ def test_small_clusters_among_unrelated_records_keep_their_shades():
     assert image(drawn(distances)[0]).get_clim() == (0, distances.max())
 
 
+def test_of_three_records_the_closest_pair_does_not_look_identical():
+    distances = np.array([[0, 0.14, 0.15], [0.14, 0, 0.13], [0.15, 0.13, 0]])
+    assert image(drawn(distances)[0]).get_clim() == (0, 0.15)
+
+
+def test_support_without_room_gives_a_notice():
+    with pytest.warns(Notice, match="no room for the support"):
+        drawn(scattered(200), replicates=[scattered(200)])
+
+
 def test_rounding_is_not_contrast():
     shades = lightness(drawn(np.array([[0, 0.3], [0.1 + 0.2, 0]]))[0])
     assert shades[0, 1] == shades[1, 0] > shades[0, 0]

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from seqkernel.core.notices import notify
 from seqkernel.similarity.trees import Tree
 
 _INK = "0.2"
@@ -36,6 +37,8 @@ def draw_tree(axes: Axes, tree: Tree) -> None:
     if row_points >= _DIGIT_HEIGHT and lines:
         axes.hlines(y[:size], x[:size], 1.02 * reach, colors="0.75", lw=0.5, ls=":", zorder=0)
         _draw_support(axes, tree, np.column_stack([x, y]), np.array(lines))
+    elif tree.support:
+        notify(f"the picture has no room for the support of {size:,} leaves: --tree writes it")
 
 
 def _positions(tree: Tree) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from matplotlib.patches import Rectangle
 from seqkernel.core.images import resized
 from seqkernel.learning.firings import Firing
 from seqkernel.plots.highlights import featured
-from seqkernel.plots.labels import drawable
+from seqkernel.plots.labels import titles
 
 _FRAMES = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7")  # Told apart with any colour vision.
 _IMAGE, _TEMPLATE, _GAP, _TITLE, _HEAD = 1.5, 0.5, 0.12, 0.36, 0.95  # Inches.
@@ -50,15 +50,10 @@ def firing_plot(
     key.set_xticks([-1, 0, 1], ["against", "0", "for"], size=8)
     key.set_title("evidence, on each input's own scale", size=8, pad=4)
 
-    classes = list(dict.fromkeys(str(labels[i]) for i in shown))
-    names, families = drawable([ids[i] for i in shown])
-    class_names, class_families = drawable(classes)
-    for at, (i, name) in enumerate(zip(shown, names, strict=True)):
+    captions, families = titles(ids, outputs, labels, shown, (_PANEL - 0.3) * 72 / 9)
+    for at, (i, title) in enumerate(zip(shown, captions, strict=True)):
         left, top = 0.25 + at % 2 * _PANEL, _HEAD + _TITLE + at // 2 * (_IMAGE + _TITLE)
-        title = f"{name}:  {outputs[i]:+.3g}"
-        if labels[i] is not None:
-            title += f" for {class_names[classes.index(str(labels[i]))]}"
-        write(left, top - 0.08, title, size=9, family=families + class_families)
+        write(left, top - 0.08, title, size=9, family=families)
         picture = box(left, top, _IMAGE, _IMAGE)
         _show(picture, images[i], cmap="gray")
         _evidence(box(left + _IMAGE + _GAP, top, _IMAGE, _IMAGE), images[i], scores[i])

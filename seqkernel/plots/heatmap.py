@@ -113,14 +113,14 @@ def _colour_limits(matrix: np.ndarray, high_is_close: bool) -> tuple[float, floa
     sign = -1 if high_is_close else 1
     apart = sign * matrix
     others = apart[~np.eye(size, dtype=bool)].reshape(size, size - 1)
-    candidates = [others, apart]
-    if size >= 5:
+    candidates = [apart]
+    if size >= 5:  # With fewer, a scale from the closest pair would make it look identical.
         few = max(1, size // 10)
         others.sort(axis=1)
         near = np.sort(others[:, 0])[2 * few]  # A close pair takes two records.
         far = np.sort(others[:, -1 - few])[-1 - few]
         slack = (far - near) / 2
-        candidates.insert(0, apart[(apart >= near - slack) & (apart <= far + slack)])
+        candidates[:0] = apart[(apart >= near - slack) & (apart <= far + slack)], others
     for values in candidates:
         # Values that differ only by rounding must not get opposite colours.
         if values.size and not np.isclose(values.min(), values.max(), rtol=1e-6, atol=1e-12):
@@ -155,4 +155,4 @@ def _draw_colour_bar(axes: Axes, image: AxesImage, label: str, under: bool, over
     )
     bar.set_label(label, size=10, parse_math=False, usetex=False)
     axes.tick_params(labelsize=8, length=2, color="0.5")
-    axes.spines["outline"].set_visible(False)
+    axes.spines["outline"].set(edgecolor="0.7", linewidth=0.5)  # The pale end needs an edge.

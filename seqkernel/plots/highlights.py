@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import PathCollection, PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.transforms import Affine2D
 
-from seqkernel.core.notices import counted, notify
+from seqkernel.core.notices import counted
 from seqkernel.learning.characters import clusters
-from seqkernel.plots.labels import drawable, fonts_for
+from seqkernel.plots.labels import FONT, ems, titles
+from seqkernel.plots.lettering import Lettering, joined
 
 _MOST_INPUTS = 12
 _COLUMNS = 100
@@ -43,41 +45,39 @@ def highlight_plot(
     shown, heading = featured(outputs, labels)
     room = max(_MOST_SYMBOLS, 12 // len(shown) * _COLUMNS)
     spans = [_strongest(scores[i], room) for i in shown]
-    blocks = [_lines(texts[i], scores[i], span) for i, span in zip(shown, spans, strict=True)]
-    cells = [cell for lines in blocks for line in lines for cell in line]
+    parts = [joined(list(clusters(texts[i][span]))) for i, span in zip(shown, spans, strict=True)]
+    lettering = Lettering({letter for letters in parts for letter, _ in letters}, _CELL)
+    blocks = [
+        _lines(letters, scores[i], span.start, lettering)
+        for i, letters, span in zip(shown, parts, spans, strict=True)
+    ]
     colours = ScalarMappable(Normalize(-1, 1), "RdBu_r")
-    families, missing = fonts_for("".join(cell.text for cell in cells))
-    if missing:
-        notify(
-            f"no installed font has {counted(len(missing), 'character')} of the inputs, so the "
-            "picture shows boxes; install a font for the script, such as Noto Sans"
-        )
-    classes = list(dict.fromkeys(str(labels[i]) for i in shown))
-    names, name_families = drawable([ids[i] for i in shown])
-    class_names, class_families = drawable(classes)
-
+    # Each input has its own scale: in a long one the evidence is spread thinly.
+    limits = [
+        max([abs(cell.score) for line in lines for cell in line], default=0) for lines in blocks
+    ]
     cut = [span.stop - span.start < len(texts[i]) for i, span in zip(shown, spans, strict=True)]
+    details = [
+        (f";  darkest colour ±{limit:.2g}" if limit else "")
+        + (f";  positions {span.start + 1:,} to {span.stop:,} of {len(texts[i]):,}" * partial)
+        for i, limit, span, partial in zip(shown, limits, spans, cut, strict=True)
+    ]
+    width = _COLUMNS * _CELL * 72 / 9 - max(ems(detail, [FONT]) for detail in details)
+    captions, families = titles(ids, outputs, labels, shown, width)
+
     height = sum(len(lines) + 1.7 for lines in blocks) + _TRACK * sum(cut)
     figure, axes = _page(height, colours, heading)
     y = 0.0
-    for i, name, span, lines, partial in zip(shown, names, spans, blocks, cut, strict=True):
-        title = f"{name}:  {outputs[i]:+.3g}"
-        if labels[i] is not None:
-            title += f" for {class_names[classes.index(str(labels[i]))]}"
-        # Each input has its own scale: in a long one the evidence is spread thinly.
-        limit = max([abs(cell.score) for line in lines for cell in line], default=0)
-        title += f";  darkest colour ±{limit:.2g}" if limit else ""
-        if partial:
-            title += f";  positions {span.start + 1:,} to {span.stop:,} of {len(texts[i]):,}"
-        family = name_families + class_families
-        axes.text(0, y + 0.6, title, size=9, va="center", family=family, parse_math=False)
+    for at, i in enumerate(shown):
+        title = captions[at] + details[at]
+        axes.text(0, y + 0.6, title, size=9, va="center", family=families, parse_math=False)
         y += 1.2
-        if partial:
-            _outline(axes, scores[i], span, y, colours)
+        if cut[at]:
+            _outline(axes, scores[i], spans[at], y, colours)
             y += _TRACK
-        for line in lines:
-            scaled = [replace(cell, score=cell.score / (limit or 1)) for cell in line]
-            _draw(axes, scaled, y, colours, ["DejaVu Sans Mono", *families], missing)
+        for line in blocks[at]:
+            scaled = [replace(cell, score=cell.score / (limits[at] or 1)) for cell in line]
+            _draw(axes, scaled, y, colours, lettering)
             y += 1
         y += 0.5
     return figure
@@ -126,21 +126,20 @@ def _strongest(scores: np.ndarray, room: int) -> slice:
     return slice(start, start + room)
 
 
-def _lines(text: str, scores: np.ndarray, span: slice) -> list[list[_Cell]]:
-    """A cell for each letter with its marks. Lines break after a space if one is near."""
+def _lines(
+    letters: list[tuple[str, int]], scores: np.ndarray, at: int, lettering: Lettering
+) -> list[list[_Cell]]:
+    """A cell for each letter, from position `at`. Lines break after a space if one is near."""
     lines: list[list[_Cell]] = [[]]
-    at = span.start
-    for part in clusters(text[span]):
-        width = 2 if unicodedata.east_asian_width(part[0]) in "WF" else 1
+    for letter, length in letters:
+        width = lettering.cells[letter]
         line = lines[-1]
         if sum(cell.width for cell in line) + width > _COLUMNS:
-            ends = [k + 1 for k in range(len(line) - 20, len(line)) if line[k].text == " "]
+            ends = [k + 1 for k in range(len(line))[-20:] if line[k].text == " "]
             end = max(ends, default=len(line))
             lines[-1:] = line[:end], line[end:]
-        blank = part[0].isspace() or unicodedata.category(part[0]) in ("Cc", "Cf")
-        drawn = " " if blank else unicodedata.normalize("NFC", part)
-        lines[-1].append(_Cell(drawn, at + 1, float(scores[at : at + len(part)].sum()), width))
-        at += len(part)
+        lines[-1].append(_Cell(letter, at + 1, float(scores[at : at + length].sum()), width))
+        at += length
     return lines
 
 
@@ -157,12 +156,7 @@ def _in_reading_order(line: list[_Cell]) -> list[_Cell]:
 
 
 def _draw(
-    axes: Axes,
-    line: list[_Cell],
-    y: float,
-    colours: ScalarMappable,
-    families: list[str],
-    missing: set[str],
+    axes: Axes, line: list[_Cell], y: float, colours: ScalarMappable, lettering: Lettering
 ) -> None:
     if not line:
         return
@@ -175,16 +169,18 @@ def _draw(
         for left, right in zip(edges, edges[1:], strict=False)
     ]
     axes.add_collection(PolyCollection(boxes, facecolors=fills, linewidths=0, antialiaseds=False))
-    style: dict[str, Any] = {"size": 9.5, "ha": "center", "family": families, "parse_math": False}
-    for cell, left, fill in zip(line, edges, fills, strict=False):
-        if cell.text != " ":
-            text = (
-                "□"
-                if cell.text[0] in missing
-                else "".join(c for c in cell.text if c not in missing)
-            )
-            ink = "white" if fill[:3] @ (0.3, 0.59, 0.11) < 0.5 else "black"
-            axes.text(left + cell.width / 2, y + 0.7, text, color=ink, **style)
+    # One collection, since a Text for each letter would be laid out anew, thousands of times.
+    letters = PathCollection(
+        [lettering.outlines[cell.text] for cell in line],
+        offsets=np.column_stack([(edges[:-1] + edges[1:]) / 2, np.full(len(line), y + 0.7)]),
+        offset_transform=axes.transData,
+        transform=Affine2D().scale(1 / 72) + axes.figure.dpi_scale_trans,
+        facecolors=np.where(fills[:, :3] @ (0.3, 0.59, 0.11) < 0.5, "white", "black").tolist(),
+        linewidths=0,
+        snap=False,
+        clip_on=False,
+    )
+    axes.add_collection(letters, autolim=False)
 
 
 def _outline(

@@ -13,7 +13,7 @@ from scipy.special import entr
 
 from seqkernel.core.notices import counted
 from seqkernel.learning.motifs import Motif
-from seqkernel.plots.labels import FONT, drawable
+from seqkernel.plots.labels import FONT, drawable, ems
 
 _GREEN, _BLUE, _ORANGE, _RED, _PURPLE = "#009e73", "#0072b2", "#e69f00", "#d5331f", "#9a4c9c"
 _BASES = {"A": _GREEN, "C": _BLUE, "G": _ORANGE, "T": _RED}
@@ -30,12 +30,16 @@ def logo_plot(motifs: Sequence[Motif]) -> Figure:
         figure.text(0.5, 0.5, "no motif stands out", ha="center", va="center")
         return figure
     names = list(dict.fromkeys(str(motif.label) for motif in motifs))
-    labels, families = drawable(names)
+    titles = [
+        f"{rank}.  {counted(motif.sites, 'site')}, evidence {motif.evidence:,.1f}"
+        for rank, motif in enumerate(motifs, 1)
+    ]
+    room = 0.3 * widest * 72 / 10 - max(ems(f"{title} for ", [FONT]) for title in titles)
+    labels, families = drawable(names, room)
     rows = figure.subplots(len(motifs), squeeze=False)[:, 0]
-    for rank, (axes, motif) in enumerate(zip(rows, motifs, strict=True), 1):
+    for axes, motif, title in zip(rows, motifs, titles, strict=True):
         _draw(axes, motif)
         axes.set_xlim(0.4, widest + 0.6)
-        title = f"{rank}.  {counted(motif.sites, 'site')}, evidence {motif.evidence:,.1f}"
         if motif.label is not None:
             title += f" for {labels[names.index(str(motif.label))]}"
         axes.set_title(title, loc="left", fontsize=10, family=families, parse_math=False)
