@@ -169,6 +169,39 @@ def test_random_labels_score_near_chance():
     assert np.abs(classifier.predict_proba(planted(100, 1, (None,))[0]) - 0.5).mean() < 0.08
 
 
+def test_a_new_input_is_normalised_as_a_training_input_is():
+    seen, new = (DNA.encode(Records.from_python([text])) for text in ("AAAC", "AAAGT"))
+    member, _ = ExactPlan(DNA, (2,)).fit(seen, None, 1)
+    # AA twice, and the unseen AG and GT.
+    assert sorted(as_matrix(member.rows(new))[0]) == pytest.approx([0, (2 / 4) ** 0.5])
+
+
+def test_a_regressor_on_little_data_does_not_overshoot():
+    regressor = DerivedKernelRegressor().fit(*planted(80, 0))
+    assert regressor.score(*planted(400, 1)) == pytest.approx(regressor.cv_scores_["r2"], abs=0.1)
+
+
+@pytest.mark.parametrize("estimator", [DerivedKernelClassifier, DerivedKernelRegressor])
+def test_an_input_of_weight_zero_is_left_out(estimator):
+    (texts, y), junk = planted(40, 0), planted(9, 1)[0]
+    plain = estimator().fit(texts, y)
+    weighed = estimator().fit(junk + texts, [-999] * 9 + list(y), [0] * 9 + [1] * 40)
+    assert weighed.cv_scores_ == plain.cv_scores_
+    assert weighed.predict(junk).tolist() == plain.predict(junk).tolist()
+
+
+def test_heavier_inputs_win_a_contradiction():
+    texts, y = planted(40, 0)
+    model = DerivedKernelRegressor().fit(texts * 2, [*y, *(1 - y)], [20] * 40 + [1] * 40)
+    assert roc_auc_score(y, model.predict(planted(40, 1)[0])) > 0.9
+
+
+@pytest.mark.parametrize("weights", [{0: -1, 1: 3}, {0: 0, 1: 0}, {0: np.inf, 1: 1}])
+def test_class_weights_must_be_positive(weights):
+    with pytest.raises(ValueError, match="class_weight"):
+        DerivedKernelClassifier(class_weight=weights).fit(*planted(8, 0))
+
+
 def test_the_regressor_counts_a_motif():
     def counted(seed):
         counts = np.arange(300) % 4

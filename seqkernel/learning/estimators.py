@@ -53,10 +53,16 @@ class _Estimator(BaseEstimator):
     ) -> Self:
         data, y = gathered(X), column_or_1d(y, warn=True)
         costs = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
-        if len(y) != len(data) or costs.shape != y.shape:
-            raise ValueError(f"{len(data)} inputs need as many labels and weights, not {len(y)}")
+        if len(y) != len(data):
+            raise ValueError(f"{len(data)} inputs need as many labels, not {len(y)}")
+        if costs.shape != y.shape:
+            raise ValueError(f"sample_weight must list a weight for each of the {len(y)} inputs")
         if not (np.isfinite(costs) & (costs >= 0)).all() or not costs.any():
             raise ValueError("sample_weight must be finite, at least 0, and not all 0")
+        if not costs.all():  # They must have no say in templates, folds or scores either.
+            kept = np.flatnonzero(costs)
+            parts: Any = [data.between(at, at + 1) for at in kept.tolist()]
+            data, y, costs = type(data).joined(parts), y[kept], costs[kept]
         y, classes, costs = self._targets(y, costs)
         wishes = Wishes(**{field.name: getattr(self, field.name) for field in fields(Wishes)})
         rng = generator(self.random_state)
@@ -174,7 +180,10 @@ class DerivedKernelClassifier(ClassifierMixin, _Estimator):
         classes, places = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"all examples are of the one class '{classes[0]}': give two or more")
-        return places, classes, costs * compute_sample_weight(self.class_weight, y)
+        weights = compute_sample_weight(self.class_weight, y)
+        if not (np.isfinite(weights) & (weights > 0)).all():
+            raise ValueError(f"class_weight must be finite and above 0, not {self.class_weight!r}")
+        return places, classes, costs * weights
 
 
 class DerivedKernelRegressor(RegressorMixin, _Estimator):

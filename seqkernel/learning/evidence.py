@@ -107,6 +107,9 @@ class Descent:
             if not layer.extends
         }
         self.matched = max(self.templates)  # The highest layer that has templates.
+        self._substitutions = None
+        if (letters := getattr(self.kernel, "letters", None)) is not None:
+            self._substitutions = letters.astype(self.dtype).take(self.templates[0].T, axis=1)
 
     def __call__(self, inputs: Inputs, credit: np.ndarray) -> np.ndarray:
         out = np.zeros(len(inputs.values))
@@ -217,6 +220,15 @@ class Descent:
         """Which points can bear evidence. Against a patch's mean, black counts too."""
         return (values != 0) | self._centred
 
+    def _likeness(self, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The patches as rows of a table: each letter's kernel at each place of each template."""
+        if self._substitutions is not None:
+            return patches.astype(np.int64), self._substitutions
+        present, local = np.unique(patches, return_inverse=True)
+        column = present[:, None, None]
+        equal = (column == self.templates[0].T) & (column != 0)
+        return local.reshape(patches.shape), np.ascontiguousarray(equal, self.dtype)
+
     def _among_points(self, patches: np.ndarray, credit: np.ndarray) -> np.ndarray:
         """By what each point adds to the first kernel or, failing that, evenly."""
         templates = self.templates[0]
@@ -228,14 +240,7 @@ class Descent:
             )
             out = _among_terms(ours, theirs, credit)
         elif isinstance(self.kernel, Letterwise | ExactMatch):
-            present, local = np.unique(patches, return_inverse=True)
-            letters, column = getattr(self.kernel, "letters", None), present[:, None, None]
-            if letters is None:
-                likeness = (column == templates.T) & (column != 0)
-            else:
-                likeness = letters[present].astype(self.dtype)[:, templates.T]
-            likeness = np.ascontiguousarray(likeness, self.dtype)
-            out = shares.among_letters(credit, local.reshape(patches.shape), likeness)
+            out = shares.among_letters(credit, *self._likeness(patches))
         else:
             out = np.zeros(patches.shape)
         filled, rest = self._filled(patches), credit.sum(axis=1) - out.sum(axis=1)

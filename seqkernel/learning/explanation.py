@@ -67,6 +67,11 @@ class Explanation:
         its baseline.
     """
 
+    ids: list[str]
+    labels: list[Any]
+    outputs: np.ndarray
+    baselines: np.ndarray
+
     def __init__(
         self, model: Model, data: Records | Inputs, label: Any, threads: int | None
     ) -> None:
@@ -146,7 +151,7 @@ class Explanation:
         """
         data = gathered(altered)
         ids = _ids(data)
-        pairs = _references(self.ids, ids)
+        pairs = _references(self.ids, ids, getattr(data, "source", ""))
         before, after = (
             self._sign * _log_odds(scores, self._columns[pairs])
             for scores in (self._scores[pairs], self._scored(data))
@@ -204,7 +209,7 @@ class Explanation:
 
 def molecular_alphabet(model: Model) -> Alphabet:
     if not isinstance(model.encoding, Alphabet) or not model.encoding.molecular:
-        raise ValueError("motifs are for DNA and protein: for this model, look at the templates")
+        raise ValueError("motifs are for DNA and protein: look at the templates (--top-templates)")
     return model.encoding
 
 
@@ -236,7 +241,7 @@ def _chosen(classes: np.ndarray | None, label: Any) -> int | None:
     return int(leanings[1] >= leanings[0])
 
 
-def _references(references: list[str], altered: list[str]) -> np.ndarray:
+def _references(references: list[str], altered: list[str], source: str) -> np.ndarray:
     """The place of each altered input's reference."""
     places = {name: place for place, name in enumerate(references)}
     strays = [name for name in altered if name not in places]
@@ -247,8 +252,9 @@ def _references(references: list[str], altered: list[str]) -> np.ndarray:
     if len(altered) != len(references):
         cause = f"no reference is named {first_few(strays)}" if strays else "reference ids repeat"
         raise ValueError(
-            f"cannot pair {counted(len(altered), 'altered record')} with {len(references):,} "
-            f"references, since {cause}: give each the id of one reference, or as many of both"
+            f"cannot pair {counted(len(altered), 'altered record')}{source and f' of {source}'} "
+            f"with {len(references):,} references, since {cause}: "
+            "give each the id of one reference, or as many of both"
         )
     if any(new in places and new != old for old, new in zip(references, altered, strict=True)):
         notify("only some ids match those of the references, so records are paired in order")

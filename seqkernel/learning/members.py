@@ -11,8 +11,11 @@ from seqkernel.core.encoding import Encoding
 from seqkernel.core.engine import Architecture, Engine
 from seqkernel.core.exact import ExactLayer, Tally, distinct_keys
 from seqkernel.core.inputs import Inputs, batches, bounds_of
+from seqkernel.core.kernels import normalised
 from seqkernel.loops.descent import normalise_sparse, sparse_product
 from seqkernel.loops.keys import locate
+
+_FEW = 16  # With fewer inputs, their own templates are all that tells them apart.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,10 @@ class DenseMember:
     def fit(
         cls, encoding: Encoding, architecture: Architecture, inputs: Inputs, threads: int | None
     ) -> tuple["DenseMember", np.ndarray]:
-        rows = Engine(architecture).respond(inputs, threads)
+        rows = Engine(architecture).pooled(inputs, threads)
+        if isinstance(encoding, Alphabet) and _FEW <= len(rows) <= 2 * rows.shape[1]:
+            _lower_own_matches(rows)
+        normalised(rows)
         centre = rows.sum(axis=0, dtype=np.float64) / max(np.count_nonzero(rows.any(axis=1)), 1)
         member = cls(encoding, architecture, centre.astype(rows.dtype))
         return member, member._centred(rows)
@@ -45,6 +51,17 @@ class DenseMember:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "engine"}
+
+
+def _lower_own_matches(rows: np.ndarray) -> None:
+    """Give each template's best input the score of its second best.
+
+    The best is the one that it was cut from. New inputs have no such perfect matches, which would
+    swell the norms of the held-out rows and so spoil the calibration.
+    """
+    best = rows.argmax(axis=0), np.arange(rows.shape[1])
+    rows[best] = 0
+    rows[best] = rows.max(axis=0)
 
 
 @dataclass(frozen=True)
@@ -68,8 +85,10 @@ class SparseRows:
 class ExactMember:
     """Exact templates on several patches, pooled by rms and normalised together.
 
-    The templates are those of the training data, known by their keys. A template's value is the
-    square root of its count, times its `rarity`: a measure on the templates that is not uniform.
+    The columns are the templates of the training data, known by their keys. A template's value is
+    the square root of its count, times its `rarity`: a measure on templates that is not uniform.
+    Others count in the norm, as the rarest. Otherwise new inputs would score higher than the
+    held-out ones on which the model was calibrated.
     """
 
     encoding: Alphabet
@@ -113,25 +132,29 @@ class _Filling:
         room = len(inputs.values) * sum(1 + len(layer.domain.group) for layer in layers)
         self.columns, self.values = np.empty(room, np.uint32), np.empty(room, np.float32)
         self.bounds: list[np.ndarray] = []
+        self.unseen = np.zeros(len(inputs))  # Their part of each squared norm.
         self.size = self.width = 0
 
     def add(self, tallies: list[Tally], keys: np.ndarray, rarity: np.ndarray) -> None:
-        ends = [np.array([self.size])]
+        ends, done = [np.array([self.size])], 0
         for tally in tallies:
             places, counts, bounds = locate(keys, tally.keys), tally.counts, tally.bounds
             if not (known := places >= 0).all():
+                unseen = np.diff(bounds_of(counts * ~known)[bounds])
+                self.unseen[done : done + len(tally)] += unseen * rarity.max(initial=1) ** 2
                 places, counts, bounds = places[known], counts[known], bounds_of(known)[bounds]
             part = slice(self.size, self.size + len(places))
             np.add(places, self.width, out=self.columns[part], casting="unsafe")
             np.multiply(np.sqrt(counts, dtype=np.float32), rarity[places], out=self.values[part])
             ends.append(bounds[1:] + self.size)
             self.size += len(places)
+            done += len(tally)
         self.bounds.append(np.concatenate(ends))
         self.width += len(keys)
 
     def rows(self) -> SparseRows:
         bounds, values = np.array(self.bounds), self.values[: self.size]
-        norms = normalise_sparse(bounds, values)
+        norms = normalise_sparse(bounds, values, self.unseen)
         return SparseRows(bounds, self.columns[: self.size], values, norms, self.width)
 
 

@@ -103,7 +103,8 @@ def _problem(
     file, and a shuffle would reward remembering them. Values are often sorted, so they are dealt.
     """
     if classes is None:
-        shift, scale = float(y.mean()), float(y.std()) or 1.0
+        shift = float(np.average(y, weights=costs))
+        scale = float(np.average(np.square(y - shift), weights=costs)) ** 0.5 or 1.0
         folds = (rankdata(y, "ordinal").astype(int) - 1) % FOLDS
         return Problem(((y - shift) / scale)[:, None], costs, folds, False), shift, scale
     folds = np.empty(len(y), int)
@@ -137,7 +138,7 @@ def _weigh(
 
 def _validation(scores: np.ndarray, problem: Problem, y: Any) -> dict[str, float]:
     if not problem.hinge:
-        return {"r2": float(1 - np.square(scores - problem.targets).mean())}
+        return {"r2": float(1 - np.square(scores - problem.targets)[:, 0] @ problem.costs / len(y))}
     accuracy = {"accuracy": float(np.mean(probabilities(scores).argmax(axis=1) == y))}
     if scores.shape[1] > 1:
         return accuracy

@@ -117,14 +117,17 @@ def sparse_product(
 
 
 @compiled
-def normalise_sparse(bounds: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Scale rows to norm 1 in place, and return the norms that they had."""
+def normalise_sparse(bounds: np.ndarray, values: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """Scale rows to norm 1 in place, and return the norms that they had, or 0 for an empty row.
+
+    `rest` is the part of each squared norm that lies outside the columns.
+    """
     norms = np.zeros(bounds.shape[1] - 1)
     for i in range(len(norms)):
         for part in range(len(bounds)):
             for value in values[bounds[part, i] : bounds[part, i + 1]]:
                 norms[i] += value * value
-        norms[i] = np.sqrt(norms[i])
+        norms[i] = np.sqrt(norms[i] + rest[i]) if norms[i] else 0.0
         for part in range(len(bounds)):
             values[bounds[part, i] : bounds[part, i + 1]] /= np.float32(norms[i])
     return norms
