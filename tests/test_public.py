@@ -14,8 +14,24 @@ import typer
 import seqkernel
 from seqkernel import SearchIndex, entropy, load_model
 from seqkernel.cli.main import app
+from seqkernel.learning.explanation import Explanation, Firing, Motif, Template, Variant
+from seqkernel.searching import Hit
+from seqkernel.similarity.spelling import Match, Occurrence
+from seqkernel.theory.checker import Report
+from seqkernel.theory.invariance import Invariance
 
 STORED = Path(__file__).parent / "stored"
+# Users read these, and do not make them.
+RESULTS = [
+    seqkernel.Notice,
+    entropy.Entropies,
+    entropy.LayerEntropy,
+    Report,
+    Invariance,
+    Hit,
+    Match,
+]
+RESULTS += [Occurrence, Explanation, Template, Motif, Firing, Variant]
 
 
 def signature(name, function):
@@ -31,11 +47,17 @@ def signature(name, function):
 def interface():
     things = {name: getattr(seqkernel, name) for name in seqkernel.__all__ if name != "entropy"}
     things |= {f"entropy.{name}": getattr(entropy, name) for name in entropy.__all__}
+    things |= {kind.__name__: kind for kind in RESULTS if kind not in things.values()}
     for name, thing in things.items():
-        is_result = name in ("Notice", "entropy.Entropies", "entropy.LayerEntropy")
-        yield from [name] if is_result else signature(name, thing)
+        if thing in RESULTS:
+            fields = inspect.get_annotations(thing)
+            yield from [name, *(f"{name}.{field}" for field in fields if field[0] != "_")]
+        else:
+            yield from signature(name, thing)
         for member, value in inspect.getmembers(thing) if inspect.isclass(thing) else ():
-            home = str(getattr(getattr(value, "fget", value), "__module__", None))
+            home = str(
+                getattr(getattr(value, "fget", getattr(value, "func", value)), "__module__", 0)
+            )
             if home.startswith("seqkernel") and not member.startswith("_"):
                 full = f"{name}.{member}"
                 yield from signature(full, value) if callable(value) else [full]
@@ -54,6 +76,7 @@ def cases(suffix):
     return [pytest.param(file, *expected[file.name].values(), id=file.name) for file in files]
 
 
+@pytest.mark.filterwarnings("ignore::seqkernel.Notice")
 @pytest.mark.parametrize(("file", "inputs", "expected"), cases("model"))
 def test_a_stored_model_gives_its_scores(file, inputs, expected):
     model = load_model(file)
