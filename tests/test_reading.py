@@ -285,7 +285,7 @@ def test_prose_stays_text(read, content):
     assert [text for _, text in read(content)] == content.split("\n")
 
 
-@pytest.mark.parametrize("content", [b"", b" \n\n", b"\xef\xbb\xbf", gzip.compress(b"")])
+@pytest.mark.parametrize("content", [b"", b" \n\n", b"\xef\xbb\xbf", gzip.compress(b"", mtime=0)])
 @pytest.mark.parametrize("name", ["x.fa", "x.csv"])
 def test_empty_file(refusal, content, name):
     assert "is empty" in refusal(content, name)

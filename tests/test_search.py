@@ -145,6 +145,44 @@ def test_matches_give_shared_and_distinguishing_templates_with_positions(cli, k)
     assert "has changed" in cli("search", "x", "q.fa", "--matches", "m.tsv", status=1).stderr
 
 
+def test_matches_never_describe_another_record(cli):
+    SearchIndex([dna(0, 40), dna(1, 40)], k=15).save("x")
+    reads = {name: dna(seed, 40) for seed, name in enumerate("abcd", 2)}
+    cli("index", fasta("t.fa", **reads), "-o", "x", "--add")
+    flags = "--top", 1, "--matches", "m.tsv"
+    cli("search", "x", fasta("q.fa", q=reads["a"]), *flags)
+    assert [row[3] for row in table(Path("m.tsv").read_text())[1:]] == ["both"] * 26
+    fasta("t.fa", **dict(reversed(reads.items())))
+    assert "has changed" in cli("search", "x", "q.fa", *flags, status=1).stderr
+    assert "Python" in cli("search", "x", fasta("q.fa", q=dna(0, 40)), *flags, status=1).stderr
+
+
+def test_a_query_that_shares_nothing_is_named(cli):
+    cli("index", fasta("t.fa", a=dna(0)), "-o", "x", "-k", 21)
+    said = cli("search", "x", fasta("q.fa", near=dna(0), far=dna(1))).stderr
+    assert "1 record (far) shared nothing" in said
+
+
+def test_a_distance_that_rests_on_a_k_mer_or_two_of_a_sample_gets_a_notice():
+    f, g = dna(0, 2000), dna(1, 2000)
+    pairs = ([f, g + f[:length]] for length in range(21, 99))
+    pair = next(pair for pair in pairs if derived_kernel(pair, k=21, sample=4)[0, 1] > 0)
+    with pytest.warns(Notice, match="next to no k-mer"):
+        derived_distance(pair, metric="ani", k=21, sample=4)
+
+
+def test_several_files_of_several_records_get_a_word_on_per_file(cli):
+    files = fasta("1.fa", a=dna(0), b=dna(1)), fasta("2.fa", c=dna(0))
+    assert "--per-file" in cli("compare", *files).stderr
+    assert "--per-file" not in cli("compare", *files, "--per-file").stderr
+
+
+def test_adding_what_is_too_long_for_k_gets_a_notice(cli):
+    cli("index", fasta("genes.fa", a=dna(0, 300), b=dna(1, 300)), "-o", "x")
+    said = cli("index", fasta("more.fa", c=dna(2, 400), d=dna(3, 9000)), "-o", "x", "--add").stderr
+    assert "k = 7 is too small for 1 new target (d)" in said
+
+
 def test_clusters_are_components_with_a_central_representative(cli):
     a, b, c, d = (dna(seed) for seed in range(4))
     file = fasta("x.fa", left=a + b, alone=dna(9, 400), middle=b + c, right=c + d, blank="")
@@ -166,6 +204,10 @@ def test_clusters_are_components_with_a_central_representative(cli):
 def test_a_threshold_of_ani_keeps_the_pairs_that_reach_it():
     texts = [dna(0, 300)[: 300 - 20 * n] + dna(n + 1, 20 * n) for n in range(8)]
     ani = derived_distance(texts, metric="ani")
+    for least in ani[0]:
+        assert (
+            sum(map(len, SearchIndex(texts).search(texts, min_ani=least))) == (ani >= least).sum()
+        )
     edges = similarity_graph(texts, min_ani=96).edges
     assert sorted(edges) == [(str(i), str(j)) for i, j in np.argwhere(np.triu(ani, 1) >= 96)]
     assert 0 < len(edges) < 28

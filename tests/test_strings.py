@@ -110,3 +110,9 @@ def test_proposition_3_1_on_images(patch, group, invariant):
     )
     found = check_invariance(response.set_params(dtype="float64").fit(images), group, images)
     assert all(found.assumption) == found.response == invariant
+
+
+def test_accents_may_be_spelled_either_way_and_patches_be_an_array():
+    assert occurs("é", "cafe\u0301")
+    assert distinguishing_templates("café", "cafe\u0301") == []
+    assert distinguishing_templates("abab", "abba", patches=np.array([1, 2])) == ["bb"]

@@ -1,6 +1,7 @@
 """`seqkernel entropy`."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from enum import StrEnum
@@ -105,9 +106,10 @@ def entropy(
     threads: flags.Threads = None,
     seed: flags.Seed = 0,
 ) -> None:
-    """Measure how many bits of its input each layer keeps.
+    """Measure how many bits of its input each layer keeps: in its response, and in its signs.
 
     Exactly for all strings of an --alphabet and --length, or estimated from the windows of INPUT.
+    The orthant entropy is that of the signs: which entries of a response lie above their centre.
     """
     from seqkernel import entropy as module
     from seqkernel.cli.files import check_outputs
@@ -213,6 +215,8 @@ def _read_weights(path: Path, options: "ReadOptions") -> dict[str, str]:
         for text, weight in zip(block.texts(), block.labels, strict=True):
             if text in weights:
                 raise ValueError(f"{path} lists {text!r} twice: give each string one weight")
+            if not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?|\d+/[1-9]\d*", weight):
+                raise ValueError(f"{path} weighs {text!r} {weight!r}: write it as in 0.25 or 1/4")
             weights[text] = weight
     return weights
 

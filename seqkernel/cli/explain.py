@@ -63,7 +63,7 @@ def explain(
             metavar="FILE",
             readable=False,
             help="Altered inputs, paired by id or else in order. Writes how each changes the "
-            "prediction, instead of the scores of positions.",
+            "log-odds or the value, instead of the scores of positions.",
         ),
     ] = None,
     encoding: flags.Encoding = "utf-8",

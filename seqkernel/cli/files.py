@@ -15,7 +15,7 @@ from seqkernel.io.formats import binary_format
 from seqkernel.io.images import read_images
 from seqkernel.io.paths import shown
 from seqkernel.io.reading import ReadOptions, file_stem, read_records, spooled
-from seqkernel.similarity.responses import Responses, respond
+from seqkernel.similarity.responses import Responses, StringResponses, respond
 from seqkernel.similarity.settings import Options
 from seqkernel.similarity.sources import Source
 
@@ -52,6 +52,8 @@ def responses_of(sources: Sequence[Source], options: Options, threads: int | Non
         responses = respond(sources, options, threads, report)
     noun = "record" if sources[0].name is None else "file"
     say(f"{counted(len(responses.ids), noun)}: {responses.settings}")
+    if isinstance(responses, StringResponses) and 1 < len(sources) < len(responses.ids):
+        say(f"each record or line is an input: add --per-file for {len(sources):,} whole files")
     return replace(responses, ids=distinct_ids(responses.ids))
 
 

@@ -1,5 +1,6 @@
 """The flags that several commands share, so that they mean the same in each."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -102,4 +103,6 @@ def usage_errors() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
+        raise typer.BadParameter(
+            re.sub(r"\bmin_(ani|similarity)\b", r"--min-\1", str(error))
+        ) from None

@@ -63,7 +63,7 @@ def index(
                 old = Index(settings_for(sources, options, threads, report))
         with progress("indexing") as report:
             new = old.added(sources, threads, report)
-    origin = origin_of(inputs, reading, output, len(new.ids) - len(old.ids))
+    origin = origin_of(inputs, reading, output, range(len(old.ids), len(new.ids)))
     if add and _stamp(output) != before:
         raise ValueError(f"another run changed {output} meanwhile, so nothing was added: try again")
     write_index(output, replace(new, origins=(*old.origins, origin)))

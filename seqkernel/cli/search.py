@@ -40,7 +40,10 @@ def search(
     text_column: flags.TextColumn = None,
     threads: flags.Threads = None,
 ) -> None:
-    """Find each query's nearest targets, exactly: by default the top 10."""
+    """Find each query's nearest targets, exactly: by default the top 10.
+
+    To find a short query in a long target, use --metric containment.
+    """
     from contextlib import closing
     from dataclasses import replace
 

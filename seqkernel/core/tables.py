@@ -49,7 +49,9 @@ class ScoreTables:
 
     def exponentials(self, offsets: np.ndarray, rate: float) -> Callable[[Windows], np.ndarray]:
         """A function that gives the sum of exp(rate * kernel) - 1 over each piece."""
-        table = _tiled(np.exp(self._tabulate(self.dtype) * self.dtype.type(rate / self.k)))
+        table = self._tabulate(self.dtype)
+        table *= self.dtype.type(rate / self.k)
+        np.exp(table, out=table)
 
         def totals(windows: Windows) -> np.ndarray:
             sums = scan.scan_exponentials(table, self._of(windows, offsets), windows.bounds)
@@ -57,29 +59,34 @@ class ScoreTables:
 
         return totals
 
-    def _tabulate(self, dtype: np.dtype) -> np.ndarray:
-        """(words * base ** width, templates)."""
-        size = 3 * self.words * self._base**self._width * self.count * dtype.itemsize
+    def _tabulate(self, dtype: np.dtype, together: int = 1) -> np.ndarray:
+        """(tiles, words * base ** width, lanes), with the tiles a multiple of `together`."""
+        lanes, rows = scan.TILE_BYTES // dtype.itemsize, self._base**self._width
+        tiles = -(-self.count // (lanes * together)) * together
+        size = (self.words + 2) * rows * tiles * scan.TILE_BYTES
         require_memory(size, f"the table of {self.count:,} templates", "use fewer templates")
-        pairs = np.zeros((self.words * self._width, self._base, self.count), dtype)
-        pairs[: self.k] = self._pairs
-        return np.concatenate(
-            [
-                reduce(lambda word, letter: (word[:, None] + letter).reshape(-1, self.count), word)
-                for word in np.split(pairs, self.words)
-            ]
-        )
+        pairs = np.zeros((self.words * self._width, self._base, tiles * lanes), dtype)
+        pairs[: self.k, :, : self.count] = self._pairs
+        pairs = pairs.reshape(self.words, self._width, self._base, tiles, lanes)
+        table = aligned_zeros((tiles, self.words, rows, lanes), dtype)
+        for place, word in enumerate(pairs.transpose(0, 1, 3, 2, 4)):
+            table[:, place] = reduce(
+                lambda start, letter: (start[:, :, None] + letter[:, None]).reshape(
+                    tiles, -1, lanes
+                ),
+                np.ascontiguousarray(word),
+            )
+        return table.reshape(tiles, -1, lanes)
 
     @cached_property
     def _sums(self) -> np.ndarray:
-        return _tiled(self._tabulate(np.dtype(np.uint8) if self.whole else self.dtype))
+        return self._tabulate(np.dtype(np.uint8) if self.whole else self.dtype)
 
     @cached_property
     def _nibbles(self) -> np.ndarray:
-        sums = self._tabulate(np.dtype(np.uint8))
-        sums = np.pad(sums, ((0, 0), (0, -self.count % (2 * scan.TILE_BYTES))))
-        low, high = np.split(sums, 2, axis=1)
-        return _tiled(low + high * np.uint8(16))
+        low, high = np.split(self._tabulate(np.dtype(np.uint8), together=2), 2)
+        low += high * np.uint8(16)
+        return low
 
     def _of(self, windows: Windows, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
         places = windows.firsts, windows.bounds, windows.stride
@@ -98,13 +105,3 @@ class ScoreTables:
 
     def _shares(self, sums: np.ndarray) -> np.ndarray:
         return np.divide(sums.reshape(len(sums), -1)[:, : self.count], self.k, dtype=self.dtype)
-
-
-def _tiled(table: np.ndarray) -> np.ndarray:
-    """As (tiles, rows, lanes)."""
-    lanes = scan.TILE_BYTES // table.itemsize
-    padded = np.pad(table, ((0, 0), (0, -table.shape[1] % lanes)))
-    tiles = padded.reshape(len(table), -1, lanes).transpose(1, 0, 2)
-    aligned = aligned_zeros(tiles.shape, table.dtype)
-    aligned[...] = tiles
-    return aligned

@@ -12,6 +12,7 @@ from seqkernel.core.notices import counted, first_few, notify
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # A comma that may stand between thousands.
 _ABSENT = {"na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "."}
+_ABSENT |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "inf"}  # A formula failed.
 _MANY = 10  # Up to so many distinct labels can always be classes, if they are whole numbers.
 
 

@@ -15,6 +15,7 @@ from seqkernel.similarity.settings import Settings
 from seqkernel.similarity.sources import Progress
 
 _BLOCK_ROWS = 256
+_SCANT = 2  # So few shared k-mers, of a sample, may as well be none.
 
 
 def require_matrix(rows: int, columns: int, copies: int = 1) -> None:
@@ -31,8 +32,9 @@ def notify_saturated(
 ) -> bool:
     if not (pairs and metric in (Metric.distance, Metric.ani) and isinstance(settings, Settings)):
         return False
+    none = "no" if settings.sample == 1 else "next to no"
     notify(
-        f"no k-mer is shared in {counted(pairs, 'pair')} ({first_few(examples, pairs)}), "
+        f"{none} k-mer is shared in {counted(pairs, 'pair')} ({first_few(examples, pairs)}), "
         f"so the distance saturated there: try a -k below {settings.k}"
         + (f" or a --sample below {settings.sample}" if settings.sample > 1 else "")
     )
@@ -82,7 +84,9 @@ class Comparison:
         k, floor = self.targets.settings.k, floor_of(target_sizes)
 
         mirrored = self.square and metric is not Metric.containment
-        work = _Rows(self._products, metric, k, floor, weights, query_sizes, target_sizes, mirrored)
+        scant = _SCANT if getattr(self.targets.settings, "sample", 1) > 1 else 0
+        sizes = query_sizes, target_sizes
+        work = _Rows(self._products, metric, k, floor, weights, *sizes, mirrored, scant)
         apart, examples = 0, list[str]()
         starts = range(0, len(out), _BLOCK_ROWS)
         for start, (values, count, pairs) in zip(
@@ -113,6 +117,7 @@ class _Rows:
     query_sizes: np.ndarray
     target_sizes: np.ndarray
     mirrored: bool
+    scant: int  # A pair that shares no more templates is as good as unrelated.
 
     def __call__(self, start: int) -> tuple[np.ndarray, int, list[tuple[int, int]]]:
         stop = min(start + _BLOCK_ROWS, len(self.query_sizes))
@@ -121,7 +126,7 @@ class _Rows:
         ours = self.query_sizes[start:stop, None].astype(float)
         contained = self.metric is Metric.containment
         norms = ours if contained else np.sqrt(ours * self.target_sizes[:width])
-        apart = (kernel == 0) & (norms > 0)
+        apart = (kernel <= self.scant) & (kernel < norms)
         if self.mirrored:
             apart[:, start:] = np.tril(apart[:, start:])
         kernel /= np.maximum(norms, 1)

@@ -11,6 +11,7 @@ import numpy as np
 
 from seqkernel.core.cluster import spread
 from seqkernel.core.inputs import batches, bounds_of, counting
+from seqkernel.core.notices import counted, first_few, notify
 from seqkernel.core.records import distinct_ids
 from seqkernel.similarity.comparison import notify_saturated
 from seqkernel.similarity.metrics import Metric, floor_of
@@ -40,13 +41,16 @@ class Request:
         for name, most in ("min_similarity", 1), ("min_ani", 100):
             if getattr(self, name) is not None and not 0 < getattr(self, name) <= most:
                 raise ValueError(f"{name} must be above 0 and at most {most}")
-        if self.min_ani is not None and (self.min_ani <= 1 or self.metric is Metric.containment):
-            raise ValueError("min_ani is in percent, such as 95, and does not go with containment")
+        if self.min_ani is not None and self.min_ani <= 1:
+            raise ValueError("min_ani is in percent, such as 95")
+        if self.min_ani is not None and self.metric is Metric.containment:
+            raise ValueError("min_ani does not go with containment: use min_similarity")
 
     def wanted(self, settings: AnySettings) -> Wanted:
         for metric in (self.metric, *([Metric.ani] if self.min_ani else [])):
             metric.require(isinstance(settings, Settings))
         by_ani = math.exp(settings.k * (self.min_ani / 100 - 1)) if self.min_ani else 0.0
+        by_ani *= 1 - 1e-12  # So that rounding loses no pair that is exactly at the threshold.
         least = max(float(self.min_similarity or 0), by_ani)
         return Wanted(
             self.top or (None if least else _TOP), least, self.metric is Metric.containment
@@ -83,7 +87,12 @@ class Index:
     ) -> "Index":
         """With more targets. The settings stay."""
         blocks = stream(sources, self.settings, threads, progress, checked=bool(self.ids))
-        return self._with(blocks, threads)
+        grown = self._with(blocks, threads)
+        if self.ids and isinstance(self.settings, Settings):
+            _notify_outgrown(
+                grown.ids[len(self.ids) :], grown.sizes[len(self.ids) :], self.settings
+            )
+        return grown
 
     def search(
         self,
@@ -107,13 +116,21 @@ class Index:
 
         work = partial(_search, self.shelves, request.wanted(self.settings))
         floor, apart, examples = floor_of(self.sizes), 0, list[str]()
+        alone: list[str] = []
         for ids, sizes, hits in spread(work, tasks(), threads):
+            if not own:
+                lonely = np.setdiff1d(hits.queries, hits.queries[hits.values > 0])
+                alone += [ids[query] for query in lonely[sizes[lonely] > 0]]
             none = (hits.values == 0) & (sizes[hits.queries] > 0) & (self.sizes[hits.targets] > 0)
             apart += int(none.sum())
             for at in np.flatnonzero(none)[: 3 - len(examples)]:
                 examples.append(f"{ids[hits.queries[at]]}/{self.ids[hits.targets[at]]}")
             yield Found(ids, hits, request.metric.of(hits.values, self.settings.k, floor))
-        notify_saturated(apart, examples, request.metric, self.settings)
+        if not notify_saturated(apart, examples, request.metric, self.settings) and alone:
+            notify(
+                f"{counted(len(alone), 'record')} ({first_few(alone)}) shared nothing with any "
+                "target, so the first targets stand in as hits"
+            )
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -129,6 +146,18 @@ class Index:
 
         shelves = tuple(spread(shelved, named(), threads, ahead=1))
         return replace(self, ids=distinct_ids(ids), shelves=self.shelves + shelves)
+
+
+def _notify_outgrown(ids: list[str], sizes: np.ndarray, settings: Settings) -> None:
+    """The rule for k leaves the longest of the first targets under a fifth of all k-mers."""
+    if settings.alphabet.size is None:
+        return
+    possible = settings.alphabet.size ** min(settings.k, 32) / (1 + settings.layer.canonical)
+    if names := [ids[at] for at in np.flatnonzero(sizes * settings.sample > possible / 5)]:
+        notify(
+            f"k = {settings.k} is too small for {counted(len(names), 'new target')} "
+            f"({first_few(names)}), which any query will match by chance: index everything anew"
+        )
 
 
 def _entries(responses: Responses) -> np.ndarray:

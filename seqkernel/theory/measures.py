@@ -79,6 +79,8 @@ def _stationary(matrix: np.ndarray, total: int) -> np.ndarray:
 
 
 def _whole(values: Any, count: int, name: str) -> np.ndarray:
+    if isinstance(values, Mapping):
+        raise ValueError(f"{name} must be a list of numbers, in the alphabet's order")
     try:
         fractions = [_fraction(value) for value in values]
     except (TypeError, ValueError, ArithmeticError):

@@ -1,5 +1,6 @@
 """The notions of §4 for single strings, decided exactly and without enumerating all strings."""
 
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -35,7 +36,7 @@ def occurs(t: Any, f: Any, *, patches: Sequence[int] | None = None) -> bool:
     >>> occurs("cba", "xabcx"), occurs("bab", "xabax"), occurs("acb", "xabcx")
     (True, True, False)
     """
-    t, f = Records.from_python([t, f]).texts()
+    t, f = _texts(t, f)
     if not t:
         raise ValueError("a template needs at least one letter")
     of_t, of_f = _classes([t, f], _sizes(len(t), patches))
@@ -55,9 +56,9 @@ def distinguishing_templates(
     >>> distinguishing_templates("ababa", "babab")
     []
     """
-    f, g = Records.from_python([f, g]).texts()
+    f, g = _texts(f, g)
     if length is None:
-        length = max(patches) if patches else max(min(len(f), len(g)) - 1, 1)
+        length = max(() if patches is None else patches, default=max(min(len(f), len(g)) - 1, 1))
     if length < 1:
         raise ValueError(f"length must be at least 1, not {length}")
     sizes = _sizes(length, patches)
@@ -73,6 +74,10 @@ def distinguishing_templates(
     # In the exhaustive architecture, Theorem 4.1 names every string that is equal to these.
     partners = filter(None, map(checkerboard_partner, found))
     return sorted({*found, *(t[::-1] for t in found), *partners})
+
+
+def _texts(*strings: Any) -> list[str]:
+    return [unicodedata.normalize("NFC", text) for text in Records.from_python(strings).texts()]
 
 
 def _sizes(length: int, patches: Sequence[int] | None) -> list[int]:
