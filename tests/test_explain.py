@@ -15,6 +15,7 @@ from seqkernel.learning.explanation import Explanation
 from seqkernel.learning.members import DenseMember
 from seqkernel.learning.model import Model
 from seqkernel.learning.plans import ExactPlan
+from seqkernel.loops.shares import among_letters
 from seqkernel.plots.highlights import highlight_plot
 
 MOTIF = "GATAAGCGGA"
@@ -374,3 +375,13 @@ def test_the_command_refuses_motifs_of_text_before_it_writes(text, cli, tmp_path
     assert "DNA and protein" in result.stderr and not (tmp_path / "out.tsv").exists()
     header = cli("explain", "model", "in.txt").stdout.splitlines()[0]
     assert header.split() == ["id", "position", "symbol", "score", "class"]
+
+
+@pytest.mark.parametrize("paying", [0.005, 0.5])
+def test_credit_goes_to_letters_by_their_likeness_however_few_templates_pay(paying):
+    rng = np.random.default_rng(0)
+    likeness, patches = rng.random((5, 3, 900), np.float32), rng.integers(5, size=(7, 3))
+    credit = (rng.normal(size=(7, 900)) * (rng.random((7, 900)) < paying)).astype(np.float32)
+    terms = likeness[patches, np.arange(3)]
+    expected = (terms / terms.sum(axis=1, keepdims=True) * credit[:, None]).sum(axis=2)
+    np.testing.assert_allclose(among_letters(credit, patches, likeness), expected, atol=1e-4)

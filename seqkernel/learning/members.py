@@ -31,7 +31,7 @@ class DenseMember:
         cls, encoding: Encoding, architecture: Architecture, inputs: Inputs, threads: int | None
     ) -> tuple["DenseMember", np.ndarray]:
         rows = Engine(architecture).pooled(inputs, threads)
-        if isinstance(encoding, Alphabet) and _FEW <= len(rows) <= 2 * rows.shape[1]:
+        if isinstance(encoding, Alphabet) and _FEW <= len(rows) <= rows.shape[1] // 2:
             _lower_own_matches(rows)
         normalised(rows)
         centre = rows.sum(axis=0, dtype=np.float64) / max(np.count_nonzero(rows.any(axis=1)), 1)

@@ -57,12 +57,20 @@ def among_letters(credit: np.ndarray, patches: np.ndarray, likeness: np.ndarray)
     out = np.zeros(patches.shape)
     rate = np.empty(credit.shape[1], likeness.dtype)
     for p in range(len(patches)):
+        own = credit[p]
+        if np.count_nonzero(own) * 64 < len(own):  # After a maximum, few templates pay a patch.
+            for t in np.flatnonzero(own):
+                total = 0.0
+                for j in range(patches.shape[1]):
+                    total += likeness[patches[p, j], j, t]
+                for j in range(patches.shape[1] if total > 0 else 0):
+                    out[p, j] += likeness[patches[p, j], j, t] * own[t] / total
+            continue
         rate[:] = 0
         for j in range(patches.shape[1]):
             row = likeness[patches[p, j], j]
             for t in range(len(rate)):
                 rate[t] += row[t]
-        own = credit[p]
         for t in range(len(rate)):
             rate[t] = own[t] / rate[t] if rate[t] > 0 else np.float32(0)
         for j in range(patches.shape[1]):
