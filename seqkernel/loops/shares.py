@@ -59,12 +59,12 @@ def among_letters(credit: np.ndarray, patches: np.ndarray, likeness: np.ndarray)
     for p in range(len(patches)):
         own = credit[p]
         if np.count_nonzero(own) * 64 < len(own):  # After a maximum, few templates pay a patch.
-            for t in np.flatnonzero(own):
+            for payer in np.flatnonzero(own):
                 total = 0.0
                 for j in range(patches.shape[1]):
-                    total += likeness[patches[p, j], j, t]
+                    total += likeness[patches[p, j], j, payer]
                 for j in range(patches.shape[1] if total > 0 else 0):
-                    out[p, j] += likeness[patches[p, j], j, t] * own[t] / total
+                    out[p, j] += likeness[patches[p, j], j, payer] * own[payer] / total
             continue
         rate[:] = 0
         for j in range(patches.shape[1]):
