@@ -276,3 +276,8 @@ def test_classes_are_told_from_measurements():
     for labels in (["0,5", "1,25", "3"], range(30), [f"{i} kg" for i in range(30)]):
         with pytest.raises(ValueError, match="--regression"):
             classes(labels)
+
+
+def test_a_failed_formula_among_numbers_is_a_missing_label(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("text,label\nred,0\nblue,1\ngreen,#DIV/0!\n")
+    assert "no label for 1 record (3)" in cli("train", "t.csv", "-o", "m", status=1).stderr
