@@ -190,6 +190,22 @@ def test_an_input_of_weight_zero_is_left_out(estimator):
     assert weighed.predict(junk).tolist() == plain.predict(junk).tolist()
 
 
+@pytest.mark.filterwarnings("error::seqkernel.Notice")
+def test_exact_templates_that_one_input_holds_are_kept():
+    texts, y = planted(40, 0, (None, None))
+    model = DerivedKernelClassifier(patches=12, kernel="exact", templates=500).fit(texts, y)
+    assert roc_auc_score(y, model.decision_function(texts)) == 1
+
+
+@pytest.mark.parametrize("container", [list, np.array])
+def test_an_estimator_takes_a_plain_list_of_templates(container):
+    plain, nested = (
+        DerivedKernelClassifier(patches=10, templates=templates).fit(*planted(40, 0))
+        for templates in (container(MOTIFS), [MOTIFS])
+    )
+    assert plain.predict_proba(MOTIFS).tolist() == nested.predict_proba(MOTIFS).tolist()
+
+
 def test_heavier_inputs_win_a_contradiction():
     texts, y = planted(40, 0)
     model = DerivedKernelRegressor().fit(texts * 2, [*y, *(1 - y)], [20] * 40 + [1] * 40)

@@ -167,3 +167,8 @@ def test_clutter_that_a_wildcard_takes_in(cli):
     assert cli("compare", *images, clutter).stdout == cli("compare", *images).stdout
     other = saved(image("TIFF"), "c.tif")
     assert "c.tif is a TIFF image" in cli("compare", *images, other, status=1).stderr
+
+
+def test_a_sequence_file_of_comments_is_not_text(cli):
+    Path("c.fa").write_text("# only\n; comments\n")
+    assert "no record" in cli("compare", "c.fa", status=1).stderr

@@ -4,6 +4,7 @@ import random
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import networkx as nx
@@ -15,6 +16,7 @@ from literal import reverse_complement
 
 from seqkernel import Notice, SearchIndex, derived_distance, derived_kernel, similarity_graph
 from seqkernel.cli import origins
+from seqkernel.io.atomic import unchanged, version_of, written
 from seqkernel.similarity import shelves
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkernel.Notice")
@@ -226,6 +228,23 @@ def test_adding_does_not_undo_what_another_run_added_meanwhile(cli, monkeypatch)
     said = cli("index", fasta("2.fa", b=dna(1)), "-o", "x", "--add", status=1).stderr
     assert "nothing was added" in said
     assert SearchIndex.load("x").ids == ["a", "c"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such locks")
+def test_a_second_writer_waits_for_the_first_and_is_then_refused(tmp_path):
+    (path := tmp_path / "x").write_text("old")
+    version = version_of(path)
+
+    def second():
+        with unchanged(path, version):
+            pass
+
+    with ThreadPoolExecutor() as pool, unchanged(path, version):
+        waiting = pool.submit(second)
+        assert not wait([waiting], 0.2).done
+        with written(path) as file:
+            file.write(b"new")
+    assert "nothing was added" in str(waiting.exception())
 
 
 def test_a_writer_killed_midway_leaves_the_old_index_whole(cli):

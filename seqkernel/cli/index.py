@@ -34,12 +34,14 @@ def index(
     scheduler: flags.Scheduler = None,
 ) -> None:
     """Build an index to search, or add to one."""
+    from contextlib import nullcontext
     from dataclasses import replace
 
     from seqkernel.cli.files import check_outputs, opened
     from seqkernel.cli.origins import origin_of
     from seqkernel.core.cluster import on_cluster
     from seqkernel.core.notices import counted
+    from seqkernel.io.atomic import unchanged, version_of
     from seqkernel.io.indexes import read_index, write_index
     from seqkernel.io.reading import ReadOptions
     from seqkernel.similarity.index import SHORTEST_QUERY, Index
@@ -53,7 +55,7 @@ def index(
         if add and options != Options():
             raise ValueError("an index keeps its settings, so --add takes none")
     check_outputs([output], inputs)
-    before = _stamp(output)
+    version = version_of(output) if add else None
     old = read_index(output) if add else None
     reading = ReadOptions(encoding, per_file, id_column, text_column)
     with on_cluster(scheduler), opened(inputs, reading) as sources:
@@ -64,11 +66,6 @@ def index(
         with progress("indexing") as report:
             new = old.added(sources, threads, report)
     origin = origin_of(inputs, reading, output, range(len(old.ids), len(new.ids)))
-    if add and _stamp(output) != before:
-        raise ValueError(f"another run changed {output} meanwhile, so nothing was added: try again")
-    write_index(output, replace(new, origins=(*old.origins, origin)))
+    with unchanged(output, version) if version else nullcontext():
+        write_index(output, replace(new, origins=(*old.origins, origin)))
     say(f"{counted(len(new.ids), 'target')} in {output}: {new.settings}")
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None

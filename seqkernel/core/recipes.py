@@ -38,9 +38,11 @@ class Recipe:
     kmeans: bool = False
     normalize: bool = True
 
-    def fit(self, items: Any, rng: np.random.Generator) -> tuple[Encoding, Architecture]:
+    def __post_init__(self) -> None:
         if _are_texts(self.templates) and len(self._specs) == 1:
-            return replace(self, templates=[self.templates]).fit(items, rng)
+            object.__setattr__(self, "templates", [self.templates])
+
+    def fit(self, items: Any, rng: np.random.Generator) -> tuple[Encoding, Architecture]:
         data = gathered(items)
         discrete = isinstance(self.kernel, str) and self.kernel in ("matches", "exact")
         encoding = encoding_for(data, self.alphabet, discrete or _is_exhaustive(self.templates))
@@ -96,7 +98,7 @@ def _is_exhaustive(kind: Any) -> bool:
 
 def _are_texts(kind: Any) -> bool:
     """Whether these are the templates of one patch, and not an entry for each patch."""
-    listed = isinstance(kind, list | tuple) and len(kind) > 0
+    listed = isinstance(kind, list | tuple | np.ndarray) and len(kind) > 0
     return listed and all(isinstance(one, str) and not _is_exhaustive(one) for one in kind)
 
 

@@ -5,7 +5,7 @@ import re
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,6 +23,24 @@ def check_writable(path: Path | None) -> None:
         obstacle = f"{(error.strerror or 'it cannot be opened').lower()}; choose another path"
     if obstacle:
         raise ValueError(f"cannot write {path}: {obstacle}")
+
+
+def version_of(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+@contextmanager
+def unchanged(path: Path, version: tuple[int, int]) -> Iterator[None]:
+    """Refuse a file that is no longer the version that was read, and hold off other writers."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):  # Some network file systems have no locks.
+                fcntl.flock(stack.enter_context(path.open("rb")), fcntl.LOCK_EX)
+        if version_of(path) != version:
+            raise ValueError(f"another run changed {path}, so nothing was added: try again")
+        yield
 
 
 @contextmanager

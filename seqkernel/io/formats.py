@@ -126,6 +126,8 @@ def detect(head: str, name: str, extension: str, options: ReadOptions) -> Format
         return sequences
     if sample:
         _refuse_as_text(head, sample, name, extension, options)
+    elif head.strip() and extension in _SEQUENCE_EXTENSIONS:
+        raise ValueError(f"{name} starts with comments and no record; check that it is complete")
     return Format("text")
 
 

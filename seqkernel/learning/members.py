@@ -11,7 +11,7 @@ from seqkernel.core.encoding import Encoding
 from seqkernel.core.engine import Architecture, Engine
 from seqkernel.core.exact import ExactLayer, Tally, distinct_keys
 from seqkernel.core.inputs import Inputs, batches, bounds_of
-from seqkernel.core.kernels import normalised
+from seqkernel.core.kernels import ExactMatch, normalised
 from seqkernel.loops.descent import normalise_sparse, sparse_product
 from seqkernel.loops.keys import locate
 
@@ -28,10 +28,17 @@ class DenseMember:
 
     @classmethod
     def fit(
-        cls, encoding: Encoding, architecture: Architecture, inputs: Inputs, threads: int | None
+        cls,
+        encoding: Encoding,
+        architecture: Architecture,
+        inputs: Inputs,
+        threads: int | None,
+        sampled: bool = False,
     ) -> tuple["DenseMember", np.ndarray]:
+        """`sampled` says that the top layer's templates were cut from these inputs."""
         rows = Engine(architecture).pooled(inputs, threads)
-        if isinstance(encoding, Alphabet) and _FEW <= len(rows) <= rows.shape[1] // 2:
+        tolerant = not isinstance(architecture.kernel, ExactMatch)  # Or little else would match.
+        if sampled and tolerant and _FEW <= len(rows) <= rows.shape[1] // 2:
             _lower_own_matches(rows)
         normalised(rows)
         centre = rows.sum(axis=0, dtype=np.float64) / max(np.count_nonzero(rows.any(axis=1)), 1)

@@ -57,7 +57,10 @@ class DensePlan:
         self, inputs: Inputs, rng: np.random.Generator, threads: int | None
     ) -> tuple[Member, np.ndarray | SparseRows]:
         architecture = self.recipe.build(self.encoding, inputs, rng)
-        return DenseMember.fit(self.encoding, architecture, inputs, threads)
+        kinds = self.recipe.templates
+        top = kinds[-1] if isinstance(kinds, list | tuple | np.ndarray) else kinds
+        sampled = isinstance(top, Integral) and isinstance(self.encoding, Alphabet)
+        return DenseMember.fit(self.encoding, architecture, inputs, threads, sampled)
 
 
 @dataclass(frozen=True)
