@@ -78,6 +78,12 @@ def _holds_numbers(items: Any) -> bool:
     return np.size(items[0]) > 0 and np.asarray(items[0]).dtype.kind in "biuf"
 
 
+def ids_of(data: Records | Inputs, chosen: np.ndarray | None = None) -> list[str]:
+    """The names of all inputs, or of those that a mask chooses. Bare arrays go by number."""
+    ids = getattr(data, "ids", range(len(data)))
+    return [str(ids[at]) for at in (range(len(ids)) if chosen is None else np.flatnonzero(chosen))]
+
+
 def encoding_for(data: Records | Inputs, alphabet: Any, discrete: bool) -> Encoding:
     """A closed alphabet for records. Numbers are letters if `discrete` or if some are listed."""
     if isinstance(data, Records):

@@ -12,6 +12,8 @@ from seqkernel.loops import letters
 
 Transformation = Callable[[Inputs], Inputs]
 
+_COMPLEMENT = str.maketrans("ACGT", "TGCA")
+
 
 def reverse(inputs: Inputs) -> Inputs:
     return Inputs(letters.reverse(inputs.values, inputs.starts), inputs.shapes)
@@ -19,6 +21,10 @@ def reverse(inputs: Inputs) -> Inputs:
 
 def reverse_complement(inputs: Inputs) -> Inputs:
     return Inputs(np.array([0, 4, 3, 2, 1], np.uint8)[reverse(inputs).values], inputs.shapes)
+
+
+def other_strand(text: str) -> str:
+    return text.translate(_COMPLEMENT)[::-1]
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,11 @@ class Patch:
         return np.argwhere(fits) * stride
 
 
+def patch_specs(patches: Any) -> list[Any]:
+    """One patch may be given without a list."""
+    return [patches] if isinstance(patches, Integral | str) else list(patches)
+
+
 def pitch_of(shape: Any) -> np.ndarray:
     """What one step along each axis adds to a flat index."""
     return np.cumprod([1, *shape[:0:-1]], dtype=np.int64)[::-1]

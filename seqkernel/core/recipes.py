@@ -16,7 +16,7 @@ from seqkernel.core.image_kernels import Features
 from seqkernel.core.inputs import Inputs
 from seqkernel.core.kernels import ExactMatch, FirstKernel, InnerProduct, Letterwise, UserKernel
 from seqkernel.core.layers import Layer, Pooling
-from seqkernel.core.patches import Patch
+from seqkernel.core.patches import Patch, patch_specs
 from seqkernel.core.records import Records
 from seqkernel.core.substitution import letter_kernel
 
@@ -39,7 +39,7 @@ class Recipe:
     normalize: bool = True
 
     def __post_init__(self) -> None:
-        if _are_texts(self.templates) and len(self._specs) == 1:
+        if _are_texts(self.templates) and len(patch_specs(self.patches)) == 1:
             object.__setattr__(self, "templates", [self.templates])
 
     def fit(self, items: Any, rng: np.random.Generator) -> tuple[Encoding, Architecture]:
@@ -57,14 +57,11 @@ class Recipe:
                 )
         return encoding, self.build(encoding, encoded(data, encoding), rng)
 
-    @property
-    def _specs(self) -> list[Any]:
-        return [self.patches] if isinstance(self.patches, Integral | str) else list(self.patches)
-
     def build(self, encoding: Encoding, inputs: Inputs, rng: np.random.Generator) -> Architecture:
-        if not self._specs:
+        specs = patch_specs(self.patches)
+        if not specs:
             raise ValueError("patches must list at least one patch")
-        patches = [Patch.of(spec, inputs.shapes.shape[1]) for spec in self._specs]
+        patches = [Patch.of(spec, inputs.shapes.shape[1]) for spec in specs]
         domain = domain_for(encoding, self.group, self.circular)
         kinds, strides, poolings, gammas = (
             _for_each_layer(name, getattr(self, name), len(patches))

@@ -70,10 +70,15 @@ class Records:
         return cls(
             [name for block in blocks for name in block.ids],
             np.concatenate([block.data for block in blocks]),
-            bounds_of(np.concatenate([np.diff(block.offsets) for block in blocks])),
+            bounds_of(np.concatenate([block.sizes for block in blocks])),
             all(block.molecular for block in blocks),
             first_few(list(dict.fromkeys(block.source for block in blocks))),
         )
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """In bytes."""
+        return np.diff(self.offsets)
 
     def __len__(self) -> int:
         return len(self.ids)

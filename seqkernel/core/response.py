@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from seqkernel.core.encoding import Encoding, checked, gathered
+from seqkernel.core.encoding import Encoding, checked, gathered, ids_of
 from seqkernel.core.engine import Architecture, Engine
 from seqkernel.core.machine import require_memory
 from seqkernel.core.notices import notify_blank
@@ -129,8 +129,7 @@ class NeuralResponse(TransformerMixin, BaseEstimator):
             require_memory(size * self._architecture.dtype.itemsize, "the result", "pass fewer")
             rows = self._engine.respond(inputs, self.n_jobs)
             blank = ~rows.any(axis=1)
-        ids = getattr(data, "ids", range(len(inputs)))
-        notify_blank([str(ids[index]) for index in np.flatnonzero(blank)])
+        notify_blank(ids_of(data, blank))
         return rows
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:

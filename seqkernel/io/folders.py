@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from seqkernel.io.arrays import StoredArray
 from seqkernel.io.decoding import decompressed
 from seqkernel.io.formats import IMAGE_EXTENSIONS, binary_format, refuse_foreign
 from seqkernel.io.images import ImageFile
-from seqkernel.io.paths import extension, file_stem, shown, unreadable
+from seqkernel.io.paths import composed, extension, file_stem, shown, unreadable
 
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
@@ -25,7 +24,7 @@ def image_files(paths: Sequence[Path], copies: Sequence[Path]) -> list[ImageFile
         if copy.is_dir():
             files += _in_folder(path, len(paths) > 1, skipped)
         elif kind := binary_format(copy, shown(path)):
-            stem = _composed(file_stem(path))
+            stem = composed(file_stem(path))
             prefix, label = f"{stem}:" * (len(paths) > 1), folder_name(path.parent)
             files.append(ImageFile(copy.absolute(), kind, shown(path), stem, prefix, label, stem))
         elif not _is_clutter(path.name):  # As in cats/*, which takes in Thumbs.db.
@@ -46,7 +45,7 @@ def image_files(paths: Sequence[Path], copies: Sequence[Path]) -> list[ImageFile
 
 def folder_name(path: Path) -> str:
     """Also of `.` and `..`. A link keeps its own name."""
-    return _composed(Path(os.path.normpath(path.absolute())).name)
+    return composed(Path(os.path.normpath(path.absolute())).name)
 
 
 def _in_folder(folder: Path, several: bool, skipped: list[str]) -> list[ImageFile]:
@@ -57,7 +56,7 @@ def _in_folder(folder: Path, several: bool, skipped: list[str]) -> list[ImageFil
         if kind is None:
             skipped.append(str(path))
             continue
-        stem = _composed(file_stem(path))
+        stem = composed(file_stem(path))
         id_, label = "/".join([*within, stem]), within[0] if within else ""
         files.append(
             ImageFile(path.absolute(), kind, str(path), id_, f"{id_}:", label, label or stem)
@@ -97,7 +96,7 @@ def _walk(
         if _is_clutter(name):
             continue
         if names[name]:
-            yield from _walk(folder / name, (*within, _composed(name)), (*above, real))
+            yield from _walk(folder / name, (*within, composed(name)), (*above, real))
         else:
             yield folder / name, within
 
@@ -112,10 +111,5 @@ def _natural(name: str) -> tuple[list[str | int], str]:
     >>> sorted(["b", "a10", "C", "a9", "B"], key=_natural)
     ['a9', 'a10', 'B', 'b', 'C']
     """
-    parts = re.split("([0-9]+)", _composed(name).casefold())
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)], _composed(name)
-
-
-def _composed(name: str) -> str:
-    """macOS may give names decomposed."""
-    return unicodedata.normalize("NFC", name)
+    parts = re.split("([0-9]+)", composed(name).casefold())
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], composed(name)

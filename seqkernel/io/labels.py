@@ -2,7 +2,6 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from seqkernel.io.arrays import StoredArray
 from seqkernel.io.decoding import decompressed, lines_of, read_chunks
 from seqkernel.io.formats import IMAGE_EXTENSIONS, binary_format, refuse_foreign
 from seqkernel.io.options import ReadOptions
-from seqkernel.io.paths import shown, spooled
+from seqkernel.io.paths import composed, shown, spooled
 from seqkernel.io.tables import column_key, missing_column, read_table
 
 _HEAD = 100  # Lines in which a header must stand, and that show how wide the rows are.
@@ -41,10 +40,10 @@ def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> list[st
             with decompressed(file, name) as stream:
                 return _in_order(_stored(StoredArray.of(stream, kind, name)), ids, name)
         refuse_foreign(file, name)
-        lines = list(lines_of(map(_composed, read_chunks(file, options.encoding, name))))
+        lines = list(lines_of(map(composed, read_chunks(file, options.encoding, name))))
     if not any(line.strip(_DELIMITERS + '"') for line in lines):
         raise ValueError(f"{name} is empty: it holds no labels; check the step that wrote it")
-    ids = list(map(_composed, ids))
+    ids = list(map(composed, ids))
     known = set(ids)
     layout = _headed(lines, known, name, options) or _bare(lines, known, name)
     if layout is None:
@@ -53,11 +52,6 @@ def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> list[st
     if layout.id_ is None:
         return _in_order([label for _, label in rows], ids, name)
     return _by_id(rows, ids, name)
-
-
-def _composed(text: str) -> str:
-    """Ids that look the same must match, though macOS stores accents apart."""
-    return unicodedata.normalize("NFC", text)
 
 
 def _stored(array: StoredArray) -> list[str]:

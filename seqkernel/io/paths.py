@@ -3,6 +3,7 @@
 import shutil
 import stat
 import sys
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -34,6 +35,11 @@ def extension(path: Path | str) -> str:
 def _unpacked(path: Path | str) -> Path:
     path = Path(path)
     return path.with_suffix("") if path.suffix.lower() in _ARCHIVES else path
+
+
+def composed(name: str) -> str:
+    """Names that look the same must match, though macOS stores accents apart."""
+    return unicodedata.normalize("NFC", name)
 
 
 def shown(path: Path) -> str:

@@ -12,7 +12,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from seqkernel.core.encoding import gathered
-from seqkernel.core.notices import notify_blank
 from seqkernel.core.response import generator, tag_inputs
 from seqkernel.learning.model import Model
 from seqkernel.learning.plans import Wishes
@@ -81,12 +80,7 @@ class _Estimator(BaseEstimator):
         return self._model
 
     def _scores(self, X: Any) -> np.ndarray:
-        model, data = self._fitted(), gathered(X)
-        model.check(data)
-        scores, blank = model.scores(data, self.n_jobs)
-        ids = getattr(data, "ids", range(len(data)))
-        notify_blank([str(ids[index]) for index in np.flatnonzero(blank)])
-        return scores
+        return self._fitted().scores(gathered(X), self.n_jobs)
 
     @property
     def cv_scores_(self) -> dict[str, float]:

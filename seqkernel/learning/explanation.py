@@ -11,11 +11,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from seqkernel.core.alphabets import Alphabet
-from seqkernel.core.encoding import encoded, gathered
+from seqkernel.core.encoding import encoded, gathered, ids_of
 from seqkernel.core.groups import reverse_complement
 from seqkernel.core.inputs import Inputs, batches
 from seqkernel.core.machine import in_threads, require_memory
-from seqkernel.core.notices import counted, first_few, notify, notify_blank
+from seqkernel.core.notices import counted, first_few, notify
 from seqkernel.core.records import Records
 from seqkernel.learning.characters import on_characters
 from seqkernel.learning.evidence import Sharer
@@ -77,7 +77,7 @@ class Explanation:
     ) -> None:
         chosen = _chosen(model.classes, label)
         self._model, self._data, self._threads = model, data, threads
-        self.ids, self._scores = _ids(data), self._scored(data)
+        self.ids, self._scores = ids_of(data), model.scores(data, threads)
         places = self._scores.argmax(axis=1) if chosen is None else np.full(len(data), chosen)
         self._places = places
         self.labels = (
@@ -107,7 +107,7 @@ class Explanation:
     def templates(self, n: int = 20) -> list[Template]:
         """The `n` templates that add most to the outputs of these inputs, or take most away."""
         _check_count(n)
-        spans, found = list(batches(self._sizes + 20, 32 * _BATCH)), []
+        spans, found = list(batches(self._data.sizes + 20, 32 * _BATCH)), []
         for own, label in self._classes():
             parts = [(self._data.between(*span), own[slice(*span)]) for span in spans]
             parts = [(data, counts) for data, counts in parts if counts.any()]
@@ -150,11 +150,11 @@ class Explanation:
         Inputs are paired by id, or else in order. A single reference serves for all.
         """
         data = gathered(altered)
-        ids = _ids(data)
+        ids = ids_of(data)
         pairs = _references(self.ids, ids, getattr(data, "source", ""))
         before, after = (
             self._sign * _log_odds(scores, self._columns[pairs])
-            for scores in (self._scores[pairs], self._scored(data))
+            for scores in (self._scores[pairs], self._model.scores(data, self._threads))
         )
         return [
             Variant(name, self.labels[pair], old, new, new - old)
@@ -163,26 +163,16 @@ class Explanation:
             )
         ]
 
-    @property
-    def _sizes(self) -> np.ndarray:
-        return np.diff(self._data.offsets) if isinstance(self._data, Records) else self._data.sizes
-
     def _classes(self) -> list[tuple[np.ndarray, Any]]:
         """For each class explained, which inputs are its own."""
         places, firsts = np.unique(self._places, return_index=True)
         return [(self._places == at, self.labels[i]) for at, i in zip(places, firsts, strict=True)]
 
-    def _scored(self, data: Records | Inputs) -> np.ndarray:
-        self._model.check(data)
-        (scores, blank), ids = self._model.scores(data, self._threads), _ids(data)
-        notify_blank([ids[index] for index in np.flatnonzero(blank)])
-        return scores
-
     def _positions(self, progress: Callable[[float], None]) -> list[np.ndarray]:
         model = self._model
         grid = getattr(model.encoding, "shape", None)
-        worked = np.full(len(self.ids), np.prod(grid)) if grid else self._sizes
-        need = 8.0 * self._sizes.sum() + 400.0 * worked.max() + 16.0 * self._sizes.max()
+        worked = np.full(len(self.ids), np.prod(grid)) if grid else self._data.sizes
+        need = 8.0 * self._data.sizes.sum() + 400.0 * worked.max() + 16.0 * self._data.sizes.max()
         require_memory(need, "a score for each position", "explain fewer or shorter inputs")
         sharers = [Sharer(*pair) for pair in zip(model.members, model.weights, strict=True)]
 
@@ -211,10 +201,6 @@ def molecular_alphabet(model: Model) -> Alphabet:
     if not isinstance(model.encoding, Alphabet) or not model.encoding.molecular:
         raise ValueError("motifs are for DNA and protein: look at the templates (--top-templates)")
     return model.encoding
-
-
-def _ids(data: Records | Inputs) -> list[str]:
-    return [str(name) for name in getattr(data, "ids", range(len(data)))]
 
 
 def _check_count(n: Any) -> None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqkernel.core.cluster import spread
-from seqkernel.core.encoding import Encoding, checked, encoded
+from seqkernel.core.encoding import Encoding, checked, encoded, ids_of
 from seqkernel.core.inputs import Inputs, batches
+from seqkernel.core.notices import notify_blank
 from seqkernel.core.records import Records
 from seqkernel.learning.members import Member, SparseRows, blank_rows
 
@@ -25,27 +26,23 @@ class Model:
     classes: np.ndarray | None
     validation: dict[str, float]  # Cross-validated scores by name, the chief one first.
 
-    def scores(
-        self, data: Records | Inputs, threads: int | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The outputs for inputs that `check` has passed, and which of them match nothing."""
+    def scores(self, data: Records | Inputs, threads: int | None = None) -> np.ndarray:
+        """The outputs, with notices of unknown symbols and of inputs that match nothing."""
+        checked(data, self.encoding)
         _, scores, blank = zip(*self.stream([data], threads), strict=True)
-        return np.concatenate(scores), np.concatenate(blank)
+        notify_blank(ids_of(data, np.concatenate(blank)))
+        return np.concatenate(scores)
 
     def stream(
         self, blocks: Iterable[Records | Inputs], threads: int | None = None
     ) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
-        """`scores`, for a part of a block at a time, with the ids of that part if it has any."""
+        """For a part of a checked block at a time: any ids, the outputs, and which are blank."""
 
         def parts() -> Iterator[Records | Inputs]:
             for data in blocks:
-                sizes = np.diff(data.offsets) if isinstance(data, Records) else data.sizes
-                yield from (data.between(*part) for part in batches(sizes + 100, _BLOCK_COST))
+                yield from (data.between(*part) for part in batches(data.sizes + 100, _BLOCK_COST))
 
         return spread(self._scores, parts(), threads)
-
-    def check(self, data: Records | Inputs) -> None:
-        checked(data, self.encoding)
 
     def _scores(self, data: Records | Inputs) -> tuple[list[str], np.ndarray, np.ndarray]:
         scores, blank = np.tile(self.intercept, (len(data), 1)), np.ones(len(data), bool)

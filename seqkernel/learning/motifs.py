@@ -16,6 +16,8 @@ from scipy.special import rel_entr
 from scipy.stats import chi2
 
 from seqkernel.core.alphabets import Alphabet
+from seqkernel.core.groups import reverse_complement
+from seqkernel.core.inputs import Inputs
 
 _MOST_PEAKS = 3000
 _FEWEST_SITES = 5
@@ -91,7 +93,7 @@ class _Search:
         self.codes, self.scores = _spaced(codes, margin, np.uint8), _spaced(scores, margin, float)
         self.peaks = self._peaks()
         if both_strands:
-            other = np.array([0, 4, 3, 2, 1], np.uint8)[self.codes[::-1]]
+            other = reverse_complement(Inputs.of([self.codes])).values
             self.codes = np.concatenate([self.codes, other])
             self.scores = np.concatenate([self.scores, self.scores[::-1]])
         counts = np.bincount(self.codes, minlength=len(self.letters) + 1)[1:] + 1
@@ -128,9 +130,8 @@ class _Search:
         self.codes[points] = 0
         if self.both_strands:
             self.codes[len(self.codes) - 1 - points] = 0
-            if (
-                counts[:, [0, 2]].sum() < counts[:, [1, 3]].sum()
-            ):  # Show the strand rich in purines.
+            # Show the strand rich in purines.
+            if counts[:, [0, 2]].sum() < counts[:, [1, 3]].sum():
                 counts = counts[::-1, ::-1]
         return Motif(
             counts, self.letters, self.background, self.both_strands, len(sites), evidence, label

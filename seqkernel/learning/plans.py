@@ -12,7 +12,7 @@ from seqkernel.core.encoding import Encoding, Numbers
 from seqkernel.core.exact import ExactLayer
 from seqkernel.core.image_recipes import image_recipe
 from seqkernel.core.inputs import Inputs
-from seqkernel.core.patches import Patch
+from seqkernel.core.patches import Patch, patch_specs
 from seqkernel.core.recipes import Recipe
 from seqkernel.learning.members import DenseMember, ExactMember, Member, SparseRows
 
@@ -155,7 +155,7 @@ def _first_kernel(alphabet: Alphabet, wishes: Wishes) -> Any:
 
 def _as_wished(alphabet: Alphabet, group: str | None, wishes: Wishes) -> Plan:
     """The user's patches, with activations and strides that suit them."""
-    specs = [wishes.patches] if isinstance(wishes.patches, Integral | str) else list(wishes.patches)
+    specs = patch_specs(wishes.patches)
     patches = [Patch.of(spec, 1) for spec in specs]
     kernel = _first_kernel(alphabet, wishes)
     if len(patches) == 1 and isinstance(kernel, str) and kernel == "exact" and not wishes.templates:

@@ -8,7 +8,7 @@ import numpy as np
 
 from seqkernel.core.alphabets import Alphabet
 from seqkernel.core.encoding import Encoding, encoded
-from seqkernel.core.groups import reverse_complement
+from seqkernel.core.groups import other_strand, reverse_complement
 from seqkernel.core.inputs import Inputs, bounds_of
 from seqkernel.core.layers import Layer
 from seqkernel.core.patches import Patch
@@ -18,8 +18,6 @@ from seqkernel.learning.evidence import Occurrences
 from seqkernel.learning.members import DenseMember, ExactMember, Member, SparseRows
 
 Batches = list[tuple[Records | Inputs, np.ndarray]]  # Inputs, and which of them count.
-
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 class Template(NamedTuple):
@@ -57,7 +55,7 @@ def strongest(
     for column in columns.tolist():
         name = names[column]
         if reverse_complement in domain.group:
-            name = min(name, name.translate(_COMPLEMENT)[::-1])
+            name = min(name, other_strand(name))
         key = name if isinstance(name, str) else column
         cell = cells[column * len(cells) // len(weights)] if cells else ""
         old = joined.get(key, Template(name, _match(member) + cell, label, 0.0, 0.0))

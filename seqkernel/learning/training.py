@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from seqkernel.core.alphabets import Alphabet
-from seqkernel.core.encoding import Encoding, checked, encoded, encoding_for
+from seqkernel.core.encoding import Encoding, checked, encoded, encoding_for, ids_of
 from seqkernel.core.groups import reverse_complement
 from seqkernel.core.image_recipes import common_grid
 from seqkernel.core.inputs import Inputs
@@ -57,8 +57,7 @@ def train(
         if progress:
             progress(len(fitted) / len(plans))
     members, fits, blanks = zip(*fitted, strict=True)
-    ids = getattr(data, "ids", range(len(data)))
-    notify_blank([str(ids[index]) for index in np.flatnonzero(np.all(blanks, axis=0))])
+    notify_blank(ids_of(data, np.all(blanks, axis=0)))
 
     held_out = np.concatenate([part.held_out for part in fits], axis=2)
     doubtful = np.repeat([plan.doubtful for plan in plans], RIDGES)

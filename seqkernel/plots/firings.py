@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 
 from seqkernel.core.images import resized
 from seqkernel.learning.firings import Firing
-from seqkernel.plots.highlights import featured
+from seqkernel.plots.highlights import draw_key, featured
 from seqkernel.plots.labels import titles
 
 _FRAMES = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7")  # Told apart with any colour vision.
@@ -46,9 +46,7 @@ def firing_plot(
     legend = "Left to right: where templates fired, each pixel's evidence, and those templates"
     write(0.25, 0.8, f"{legend} with what they add to the output.", size=8, color="#555555")
     key = box(width - 2.2, 0.3, 1.9, 0.1)
-    figure.colorbar(ScalarMappable(Normalize(-1, 1), "RdBu_r"), key, orientation="horizontal")
-    key.set_xticks([-1, 0, 1], ["against", "0", "for"], size=8)
-    key.set_title("evidence, on each input's own scale", size=8, pad=4)
+    draw_key(key, ScalarMappable(Normalize(-1, 1), "RdBu_r"))
 
     captions, families = titles(ids, outputs, labels, shown, (_PANEL - 0.3) * 72 / 9)
     for at, (i, title) in enumerate(zip(shown, captions, strict=True)):

@@ -101,6 +101,12 @@ def _highest(outputs: np.ndarray, labels: Sequence[Any]) -> list[int]:
     return order[np.argsort(turns, kind="stable")[:_MOST_INPUTS]].tolist()
 
 
+def draw_key(key: Axes, colours: ScalarMappable) -> None:
+    key.figure.colorbar(colours, key, orientation="horizontal")
+    key.set_xticks([-1, 0, 1], ["against", "0", "for"], size=8)
+    key.set_title("evidence, on each input's own scale", size=8, pad=4)
+
+
 def _page(lines: float, colours: ScalarMappable, heading: str) -> tuple[Figure, Axes]:
     """Axes whose units are cells and lines, under a key."""
     width, head = _MARGIN + _CELL * _COLUMNS + 0.2, 0.75
@@ -110,9 +116,7 @@ def _page(lines: float, colours: ScalarMappable, heading: str) -> tuple[Figure, 
     axes.set(xlim=(0, _COLUMNS), ylim=(lines, 0))
     axes.set_axis_off()
     key = figure.add_axes((1 - 2.9 / width, 1 - 0.42 / height, 2.6 / width, 0.12 / height))
-    figure.colorbar(colours, key, orientation="horizontal")
-    key.set_xticks([-1, 0, 1], ["against", "0", "for"], size=8)
-    key.set_title("evidence, on each input's own scale", size=8, pad=4)
+    draw_key(key, colours)
     figure.text(_MARGIN / width, 1 - 0.38 / height, heading, size=11)
     return figure, axes
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from seqkernel.core.encoding import gathered
 from seqkernel.core.inputs import batches
 from seqkernel.core.pictures import Pictures
@@ -27,8 +25,7 @@ class Source:
 
     @classmethod
     def of(cls, block: Block) -> "Source":
-        sizes = np.diff(block.offsets) if isinstance(block, Records) else block.sizes
-        parts = list(batches(sizes, _BLOCK_SIZE))
+        parts = list(batches(block.sizes, _BLOCK_SIZE))
         return cls(lambda: (block.between(*part) for part in parts))
 
 

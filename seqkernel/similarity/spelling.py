@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqkernel.core.groups import other_strand
 from seqkernel.core.records import Records
 from seqkernel.similarity.settings import Settings
-
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 class Occurrence(NamedTuple):
@@ -45,7 +44,7 @@ class Occurrences:
         text = self._speller.decode(
             self._spelled[self._views[at]].values[origin : origin + self._settings.k]
         )
-        if self._settings.layer.canonical and (other := text.translate(_COMPLEMENT)[::-1]) < text:
+        if self._settings.layer.canonical and (other := other_strand(text)) < text:
             text, forward = other, False
         return Occurrence(text, self._ids[self.records[at]], int(self.positions[at]) + 1, forward)
 
